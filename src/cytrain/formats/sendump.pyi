@@ -1,0 +1,3 @@
+from cytrain.formats.tables import Table
+
+def read_sendump(path: str) -> Table: ...

@@ -1,0 +1,1 @@
+"""Utterance graphs: words -> phone graph -> triphone graph -> state graph."""

@@ -1,0 +1,10 @@
+"""Sizes beyond which input is refused. Each is far above real use."""
+
+MAX_FRAMES = 2_000_000  # Five and a half hours in one utterance.
+MAX_WORDS = 100_000  # In one transcript.
+MAX_VARIANTS = 256  # Of one word.
+MAX_GRAPH_ARCS = 10_000_000  # Between the phones of one utterance, after contexts are split.
+MAX_PHONES = 1_000
+MAX_STATES_PER_PHONE = 32
+MAX_FEATURE_LENGTH = 4_096
+MAX_THREADS = 1_024

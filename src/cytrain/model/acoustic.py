@@ -1,0 +1,158 @@
+"""An acoustic model as its files hold it: weights and transitions are counts, nothing is floored."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from collections.abc import Mapping
+
+from cytrain.errors import InputError
+from cytrain.formats.files import remove_file, write_files
+from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
+from cytrain.formats.maps import IndexMap, read_map
+from cytrain.formats.mdef import read_mdef
+from cytrain.formats.tables import Table, encode_table, read_table
+from cytrain.model.definition import ModelDefinition
+from cytrain.model.parameters import first_impossible_variance
+from cytrain.records import NamedTuple
+
+CONTINUOUS = ".cont."
+SEMI_CONTINUOUS = ".semi."
+PHONE_TIED = ".ptm."
+
+_WEIGHTS = "mixture_weights"
+_PACKED_WEIGHTS = "sendump"
+
+
+class ModelFiles(NamedTuple):
+    mdef: str
+    means: str
+    variances: str
+    weights: str
+    transitions: str
+
+    @staticmethod
+    def in_folder(folder: str) -> ModelFiles:
+        names = ("mdef", "means", "variances", _WEIGHTS, "transition_matrices")
+        return ModelFiles(*(os.path.join(folder, name) for name in names))
+
+
+class AcousticModel(NamedTuple):
+    definition: ModelDefinition
+    codebook_of: array[int]  # By senone.
+    means: Gaussians
+    variances: Gaussians
+    weights: Table
+    transitions: Table
+
+    @staticmethod
+    def load(files: ModelFiles, tying: str | None = None) -> AcousticModel:
+        """Read a model and check that its parts fit.
+
+        `tying` is .cont., .semi., .ptm. or a map file. If it is not given, the shapes tell it.
+        """
+        definition = ModelDefinition(read_mdef(files.mdef))
+        means = read_gaussians(files.means, "means")
+        mapping = senone_map(definition, tying or _evident_tying(definition, means, files))
+        if mapping.target_count != means.shape.codebooks:
+            raise InputError(
+                f"{files.means} has {means.shape.codebooks} codebooks, but -ts2cbfn {tying} with "
+                f"{files.mdef} gives {mapping.target_count}"
+            )
+        model = AcousticModel(
+            definition,
+            mapping.targets,
+            means,
+            read_gaussians(files.variances, "variances"),
+            read_weights(files.weights),
+            read_table(files.transitions, "transition matrices"),
+        )
+        model.check(files)
+        return model
+
+    def check(self, files: ModelFiles) -> None:
+        """Refuse parts that do not fit. `files` names them."""
+        mdef, shape = self.definition.mdef, self.means.shape
+        if self.means.full:
+            raise InputError(f"{files.means}: it holds full covariances, not means")
+        if self.variances.shape != shape:
+            raise InputError(
+                f"{files.variances} has {self.variances.shape.describe()}, but {files.means} has "
+                f"{shape.describe()}"
+            )
+        for path, table, wanted in (
+            (files.weights, self.weights, (mdef.senone_count, *shape.table[1:])),
+            (files.transitions, self.transitions, (mdef.matrix_count, mdef.states, mdef.states + 1)),
+        ):
+            if table.shape != wanted:
+                raise InputError(
+                    f"{path} has the shape {table.describe()}, but {files.mdef} and {files.means} "
+                    f"call for {' x '.join(map(str, wanted))}"
+                )
+        if not self.variances.full:
+            index = first_impossible_variance(self.variances.values, self.means.values)
+            if index >= 0:
+                raise InputError(
+                    f"{files.variances}: it holds the variance {self.variances.values[index]:g}, "
+                    "far below zero; was a file of means given in its place?"
+                )
+
+    def encode_parameters(self, files: ModelFiles) -> dict[str, bytes]:
+        """Encode everything but the definition, by path."""
+        return {
+            files.means: encode_gaussians(self.means),
+            files.variances: encode_gaussians(self.variances),
+            files.weights: encode_table(self.weights),
+            files.transitions: encode_table(self.transitions),
+        }
+
+
+def read_weights(path: str) -> Table:
+    """Read mixture weights. PocketSphinx's packed form stands in for them if they are absent."""
+    folder, name = os.path.split(path)
+    packed = os.path.join(folder, _PACKED_WEIGHTS)
+    if path == packed or (name == _WEIGHTS and not os.path.exists(path) and os.path.exists(packed)):
+        from cytrain.formats.sendump import read_sendump
+
+        return read_sendump(packed)
+    return read_table(path, "mixture weights")
+
+
+def write_model_files(contents: Mapping[str, bytes]) -> None:
+    """Write files of a model, and drop a `sendump` that PocketSphinx would prefer to new weights."""
+    write_files(contents)
+    for folder, name in map(os.path.split, contents):
+        if name == _WEIGHTS and os.path.join(folder, _PACKED_WEIGHTS) not in contents:
+            remove_file(os.path.join(folder, _PACKED_WEIGHTS))
+
+
+def senone_map(definition: ModelDefinition, tying: str) -> IndexMap:
+    """Map senones to codebooks, by the name of a kind of tying or from a file."""
+    senones = definition.mdef.senone_count
+    if tying == CONTINUOUS:
+        return IndexMap(array("i", range(senones)), senones)
+    if tying == SEMI_CONTINUOUS:
+        return IndexMap(array("i", [0]) * senones, 1)
+    if tying == PHONE_TIED:
+        return IndexMap(definition.senone_phones(), len(definition.phones.names))
+    mapping = read_map(tying, "senone-to-codebook map")
+    if len(mapping.targets) != senones:
+        raise InputError(f"{tying} maps {len(mapping.targets)} senones; the mdef has {senones}")
+    if any(mapping.targets[senone] < 0 for senone in set(definition.mdef.senones)):
+        raise InputError(f"{tying} gives no codebook to a senone that the mdef uses")
+    return mapping
+
+
+def _evident_tying(definition: ModelDefinition, means: Gaussians, files: ModelFiles) -> str:
+    kinds = {
+        len(definition.phones.names): PHONE_TIED,
+        1: SEMI_CONTINUOUS,
+        definition.mdef.senone_count: CONTINUOUS,
+    }
+    if means.shape.codebooks not in kinds:
+        raise InputError(
+            f"{files.means} has {means.shape.codebooks} codebooks, which fits no usual tying of "
+            f"the {definition.mdef.senone_count} senones of {files.mdef}; are they of one model? "
+            "If so, give -ts2cbfn"
+        )
+    return kinds[means.shape.codebooks]

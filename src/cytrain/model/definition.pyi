@@ -1,0 +1,23 @@
+from array import array
+from collections.abc import Container, Iterable
+
+from cytrain.formats.mdef import Mdef
+
+SILENCE: str
+
+class PhoneSet:
+    names: list[str]
+    ids: dict[str, int]
+    silence: int
+    def __init__(self, names: Iterable[str], fillers: Container[str] = ()) -> None: ...
+    def is_filler(self, phone: int) -> bool: ...
+
+class ModelDefinition:
+    mdef: Mdef
+    phones: PhoneSet
+    states: int
+    def __init__(self, mdef: Mdef) -> None: ...
+    def find(self, phone: int, left: int, right: int, position: int) -> int: ...
+    def unit_name(self, unit: int) -> str: ...
+    def first_unit_like(self, unit: int) -> int: ...
+    def senone_phones(self) -> array[int]: ...

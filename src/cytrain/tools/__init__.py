@@ -1,0 +1,1 @@
+"""The executables. Each module parses flags, calls the library and reports."""

@@ -1,0 +1,235 @@
+"""What bw does with its flags."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from cytrain.errors import InputError
+from cytrain.features.extractor import FeatureExtractor
+from cytrain.features.settings import FeatureSettings
+from cytrain.formats.file_list import Recording, read_file_list
+from cytrain.formats.files import Repeatable, check_writable, encode_text, path_inside, write_file
+from cytrain.formats.numbers import all_finite
+from cytrain.formats.phone_segments import format_phone_segments
+from cytrain.formats.posteriors import format_posteriors
+from cytrain.formats.transcripts import Transcript, read_sentence_file, read_transcripts
+from cytrain.graph.builder import GraphBuilder, GraphSettings
+from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.model.definition import PhoneSet
+from cytrain.model.lexicon import Lexicon
+from cytrain.model.statistics import CHECKPOINT
+from cytrain.tools.flags import Options
+from cytrain.tools.program import info, log, warn
+from cytrain.tools.reports import report_losses, report_words
+from cytrain.tools.shared_flags import chosen_slice, feature_settings, thread_count
+from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
+from cytrain.training.corpus import (
+    Folder,
+    Utterance,
+    check_features,
+    confine_to_segments,
+    prepare_utterances,
+)
+from cytrain.training.listing import pair
+from cytrain.training.pass_log import PassLog
+from cytrain.trellis.search import Search
+
+_MODEL_FLAGS = ("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn")
+
+
+def count(options: Options) -> None:
+    if options["hmmdir"]:
+        _supply_from_folder(options, options["hmmdir"])
+    features = feature_settings(options)
+    model = _load_model(options)
+    accumulator = Accumulator(model, FeatureExtractor(features), _pass_settings(options))
+    recordings = read_file_list(options["ctlfn"])
+    wanted = chosen_slice(options, sum(1 for _ in recordings))
+    utterances = _utterances(options, recordings, wanted, model.definition.phones, features)
+    for flag in ("accumdir", "outphsegdir", "pdumpdir"):
+        if options[flag]:
+            check_writable(options[flag])
+    _run_pass(options, accumulator, utterances, wanted)
+
+    report_losses(accumulator.tally)
+    if not accumulator.tally.utterances:
+        raise InputError("no utterance was usable, so no counts were written")
+    if not all(map(all_finite, accumulator.statistics.arrays())):
+        raise InputError("the counts overflowed, so none were written; check the features' scale")
+    if options["accumdir"]:
+        _report_unseen_senones(accumulator)
+        accumulator.statistics.save(options["accumdir"])
+        info(f"Counts saved to {options['accumdir']}")
+    else:
+        warn("Counts NOT saved, since there is no -accumdir")
+
+
+def _supply_from_folder(options: Options, folder: str) -> None:
+    options.supply(dict(zip(_MODEL_FLAGS, ModelFiles.in_folder(folder), strict=True)), folder)
+    for flag, name in (("fdictfn", "noisedict"), ("lda", "feature_transform")):
+        if os.path.exists(path := os.path.join(folder, name)):
+            options.supply({flag: path}, folder)
+    if os.path.exists(path := os.path.join(folder, "feat.params")):
+        from cytrain.formats.feat_params import read_feat_params
+
+        settings = read_feat_params(path)
+        options.supply({k: v for k, v in settings.items() if k in FeatureSettings._fields}, path)
+
+
+def _load_model(options: Options) -> AcousticModel:
+    options.require(*_MODEL_FLAGS)
+    files = ModelFiles(*(options[flag] for flag in _MODEL_FLAGS))
+    model = AcousticModel.load(files, options["ts2cbfn"])
+    if model.variances.full and not options["fullvar"]:
+        raise InputError(f"{files.variances} holds full covariances; give -fullvar yes")
+    if options["mllrmat"]:
+        from cytrain.model.mllr import adapt_means
+
+        return model._replace(means=adapt_means(model.means, options["mllrmat"], options["cb2mllrfn"]))
+    return model
+
+
+def _pass_settings(options: Options) -> PassSettings:
+    if not any(options[f"{kind}reest"] for kind in ("mean", "var", "mixw", "tmat")):
+        raise InputError("there is nothing to count: all four -*reest flags are no")
+    if options["pdumpdir"] and not (options["meanreest"] or options["varreest"]):
+        raise InputError("-pdumpdir needs -meanreest yes or -varreest yes")
+    if options["viterbi"] and (options["spthresh"] or options.given("bbeam")):
+        info("-viterbi yes has no backward sweep, so -bbeam and -spthresh do not apply")
+    return PassSettings(
+        search=Search(
+            forward_beam=options["abeam"],
+            backward_beam=options["bbeam"],
+            floor=options["spthresh"],
+            viterbi=options["viterbi"],
+            keeps_best_path=bool(options["outphsegdir"]),
+        ),
+        top_n=options["topn"],
+        weight_floor=options["mwfloor"],
+        transition_floor=options["tpfloor"],
+        variance_floor=options["varfloor"],
+        weights=options["mixwreest"],
+        transitions=options["tmatreest"],
+        means=options["meanreest"],
+        variances=options["varreest"],
+        centred=options["2passvar"],
+        full_covariances=options["fullvar"],
+        diagonal_scores=options["diagfull"],
+        keeps_posteriors=bool(options["pdumpdir"]),
+        timed=options["timing"],
+    )
+
+
+def _folder(path: str, extension: str) -> Folder:
+    """SphinxTrain lets a folder's name end in ,FLAT or ,CTL to say how it is laid out."""
+    return Folder(path.removesuffix(",FLAT").removesuffix(",CTL"), extension, path.endswith(",FLAT"))
+
+
+def _utterances(
+    options: Options,
+    recordings: Iterable[Recording],
+    wanted: range,
+    phones: PhoneSet,
+    features: FeatureSettings,
+) -> Iterator[Utterance]:
+    """Check all that can be checked cheaply now; the utterances are then read as they are needed."""
+    folder = Folder(options["cepdir"], options["cepext"])
+    for recording in islice(recordings, wanted.start, wanted.stop):
+        check_features(recording, folder, features.ceplen)
+    limit = options["maxuttlen"]
+    if options.one_of("lsnfn", "sentdir", "graphfn") == "graphfn":
+        from cytrain.graph.stored import StoredGraphs
+
+        stored = StoredGraphs(options["graphfn"], phones, options["parity"])
+        if options.given("multipron") and options["multipron"] != stored.file.multipron:
+            raise InputError(f"{stored.path} was made with another setting of -multipron")
+        graphs = pair(recordings, stored.file.graphs, wanted, stored.path)
+        stored.check(graph for _, graph in graphs)
+        utterances = prepare_utterances(graphs, stored.triphone_graph, folder, features, limit)
+    else:
+        options.require("dictfn")
+        lexicon = Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]), phones)
+        builder = GraphBuilder(lexicon, GraphSettings(options["multipron"], options["parity"]))
+        texts = _transcripts(options, recordings, wanted)
+        report_words(lexicon, builder.missing_words(text.words for _, text in texts))
+        words = ((recording, text.words) for recording, text in texts)
+        utterances = prepare_utterances(words, builder.triphone_graph, folder, features, limit)
+    if options["phsegdir"]:
+        segments = _folder(options["phsegdir"], options["phsegext"])
+        return (u if u.problem else confine_to_segments(u, segments, phones) for u in utterances)
+    return utterances
+
+
+def _transcripts(
+    options: Options, recordings: Iterable[Recording], wanted: range
+) -> Iterable[tuple[Recording, Transcript]]:
+    if options["lsnfn"]:
+        return pair(recordings, read_transcripts(options["lsnfn"]), wanted, options["lsnfn"])
+    folder = _folder(options["sentdir"], options["sentext"])
+    return Repeatable(
+        lambda: (
+            (recording, read_sentence_file(folder.file_of(recording)))
+            for recording in islice(recordings, wanted.start, wanted.stop)
+        )
+    )
+
+
+def _run_pass(
+    options: Options, accumulator: Accumulator, utterances: Iterator[Utterance], wanted: range
+) -> None:
+    interval, checkpoint = options["ckptintv"], None
+    if interval:
+        options.require("accumdir")
+    path = os.path.join(options["accumdir"] or "", CHECKPOINT)
+    resumes = options["accumdir"] and os.path.exists(path)
+    if interval or resumes:
+        from cytrain.training.checkpoint import Checkpoint
+
+        settings = [options[name] for name in FeatureSettings._fields]
+        checkpoint = Checkpoint(path, accumulator, ascii((wanted, settings)))
+        if resumes:
+            checkpoint.resume(utterances)
+            info(f"Resuming from {path} at utterance {wanted.start + accumulator.tally.seen}")
+
+    full_names, segment_folder, dump_folder = (
+        options[flag] for flag in ("outputfullpath", "outphsegdir", "pdumpdir")
+    )
+    first = wanted.start + accumulator.tally.seen
+    lines = PassLog(_print, log, accumulator.settings, first)
+
+    def report(outcome: Outcome) -> None:
+        recording = outcome.utterance.recording
+        name = recording.path if full_names else recording.name
+        lines.utterance(name, outcome)
+        if outcome.segments is not None:
+            text = format_phone_segments(outcome.segments)
+            write_file(path_inside(segment_folder, f"{name}.phseg"), encode_text(text))
+        if outcome.posteriors is not None:
+            text = format_posteriors(outcome.posteriors)
+            write_file(path_inside(dump_folder, f"{name}.pdump"), encode_text(text))
+        if checkpoint and interval:
+            checkpoint.note(outcome.utterance)
+            if accumulator.tally.seen % interval == 0:
+                checkpoint.save()
+
+    accumulator.add(utterances, thread_count(options, options["npart"]), report)
+    lines.overall(accumulator.tally)
+
+
+def _print(text: str) -> None:
+    print(text, end="", flush=True)
+
+
+def _report_unseen_senones(accumulator: Accumulator) -> None:
+    weights = accumulator.statistics.weights
+    if weights:
+        row = weights.shape[1] * weights.shape[2]
+        starts = range(0, len(weights.values), row)
+        unseen = sum(not any(weights.values[start : start + row]) for start in starts)
+        if unseen:
+            warn(
+                f"{unseen} of {weights.shape[0]} senones never occur in these utterances. That is "
+                "usual for untied models, parts and adaptation"
+            )

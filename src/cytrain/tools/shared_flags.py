@@ -1,0 +1,92 @@
+"""Flags that several executables have, and what they mean to the library."""
+
+from __future__ import annotations
+
+import os
+
+from cytrain.errors import InputError
+from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
+from cytrain.limits import MAX_FEATURE_LENGTH, MAX_THREADS
+from cytrain.tools.flags import Flag, Options, boolean, choice, integer, number
+from cytrain.tools.program import warn
+
+NO_MMIE = "MMIE training is not yet supported"
+
+PARITY = Flag(
+    "parity",
+    boolean,
+    os.environ.get("SPHINXTRAIN_PARITY") or "no",
+    "Write SphinxTrain's bytes even where its result is wrong; SPHINXTRAIN_PARITY sets the default",
+)
+THREADS = Flag(
+    "nthreads",
+    integer(1, MAX_THREADS),
+    None,
+    "Threads; by default the usable cores, divided by -npart. They never change the result",
+)
+DICTIONARIES = (
+    Flag("dictfn", str, None, "The dictionary"),
+    Flag("fdictfn", str, None, "The dictionary of fillers, such as <s> and ++COUGH++"),
+)
+MULTIPRON = Flag("multipron", boolean, "no", "Use every pronunciation of a word, not just its first")
+
+_DEFAULTS = FeatureSettings()
+FEATURES = (
+    Flag("feat", str, _DEFAULTS.feat, "The feature type"),
+    Flag("ceplen", integer(1, MAX_FEATURE_LENGTH), str(_DEFAULTS.ceplen), "Coefficients in a frame"),
+    Flag("cmn", choice(CMN_KINDS), _DEFAULTS.cmn, "Mean normalisation: live, batch or none"),
+    Flag("cmninit", str, _DEFAULTS.cmninit, "The mean that live normalisation starts from"),
+    Flag("varnorm", boolean, "no", "With -cmn batch, normalise each utterance's variance too"),
+    Flag("agc", choice(AGC_KINDS), _DEFAULTS.agc, "Gain control of c0: none, max, emax or noise"),
+    Flag("agcthresh", number(), str(_DEFAULTS.agcthresh), "How far above the least c0 is noise"),
+    Flag("lda", str, None, "A linear transform for the features"),
+    Flag("ldadim", integer(), "0", "Dimensions to keep after the transform; 0 for all"),
+    Flag("svspec", str, None, "Subvectors to use as streams, such as 0-12/13-25/26-38"),
+)
+SLICE = (
+    Flag("nskip", integer(), None, "Utterances to skip at the start of the file list"),
+    Flag("runlen", integer(-1), "-1", "Utterances to process after those; -1 for all"),
+    Flag("part", integer(), None, "Which part of the file list to process, from 1"),
+    Flag("npart", integer(), None, "Into how many equal parts the file list is divided"),
+)
+CEPSTRA = (
+    Flag("ctlfn", str, None, "The file list", required=True),
+    Flag("cepdir", str, None, "The folder of feature files"),
+    Flag("cepext", str, "mfc", "Their extension"),
+)
+
+
+def feature_settings(options: Options) -> FeatureSettings:
+    settings = FeatureSettings(*(options[name] for name in FeatureSettings._fields))
+    if settings.varnorm and settings.cmn == "none":
+        warn("-varnorm yes has no effect with -cmn none")
+    if settings.ldadim and not settings.lda:
+        warn("-ldadim has no effect without -lda")
+    return settings
+
+
+def thread_count(options: Options, parts: int | None = None) -> int:
+    """Parts of one job usually run side by side, so by default they share the cores."""
+    from cytrain.parallel import usable_cores
+
+    return int(options["nthreads"] or max(1, usable_cores() // (parts or 1)))
+
+
+def chosen_slice(options: Options, total: int) -> range:
+    """Return the places in a file list of `total` utterances that the SLICE flags select."""
+    from cytrain.training.listing import part_of
+
+    skip, length = options["nskip"] or 0, options["runlen"]
+    part, parts = options["part"], options["npart"]
+    if part or parts:
+        if not 1 <= (part or 0) <= (parts or 0):
+            raise InputError(f"-part {part} is not between 1 and -npart {parts}; give both")
+        if parts > 1 and (skip or length >= 0):
+            raise InputError("give either -part and -npart, or -nskip and -runlen, not both")
+    if parts and parts > 1:
+        wanted = part_of(total, part, parts)
+    else:
+        wanted = range(skip, total if length < 0 else min(total, skip + length))
+    if not wanted:
+        raise InputError(f"the chosen slice of the file list's {total} utterances is empty")
+    return wanted

@@ -1,0 +1,1 @@
+"""Collecting statistics from a corpus, and making models of them."""

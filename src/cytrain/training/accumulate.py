@@ -1,0 +1,187 @@
+"""One pass over a corpus: the expectation step of training."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+from cytrain.errors import InputError, UnusableUtterance
+from cytrain.features.extractor import FeatureExtractor
+from cytrain.formats.gaussian_counts import GaussianCounts
+from cytrain.formats.phone_segments import PhoneSegment
+from cytrain.formats.posteriors import FramePosteriors
+from cytrain.formats.tables import Table, zeros
+from cytrain.graph.states import StateGraph
+from cytrain.model.acoustic import AcousticModel
+from cytrain.model.parameters import probabilities
+from cytrain.model.statistics import Statistics
+from cytrain.parallel import run_in_order
+from cytrain.records import NamedTuple
+from cytrain.training.corpus import Utterance
+from cytrain.training.counter import Counter
+from cytrain.training.tally import Tally
+from cytrain.trellis.gaussians import MixtureModel
+from cytrain.trellis.mixtures import MixtureScorer
+from cytrain.trellis.search import Search, Summary
+from cytrain.trellis.trellis import Trellis
+
+NO_ALIGNMENT = "no alignment"
+TOO_MANY_PHONES = "more phones than its frames can hold"
+
+# Natural logarithms to the base 1.00001 of SphinxTrain's segment scores.
+_SEGMENT_SCORE_SCALE = 100000.5
+
+
+class PassSettings(NamedTuple):
+    search: Search = Search()
+    top_n: int = 4
+    weight_floor: float = 1e-5
+    transition_floor: float = 1e-4
+    variance_floor: float = 1e-5
+    # What to count for.
+    weights: bool = True
+    transitions: bool = True
+    means: bool = True
+    variances: bool = True
+    centred: bool = False
+    full_covariances: bool = False
+    diagonal_scores: bool = False  # Score full covariances by their diagonals alone.
+    keeps_posteriors: bool = False
+    timed: bool = False
+
+
+class Outcome(NamedTuple):
+    utterance: Utterance
+    problem: UnusableUtterance | None
+    states: int | None = None
+    summary: Summary | None = None
+    segments: list[PhoneSegment] | None = None
+    posteriors: list[FramePosteriors] | None = None
+    cpu_seconds: float = 0.0
+    wall_seconds: float = 0.0
+
+
+def empty_statistics(model: AcousticModel, settings: PassSettings) -> Statistics:
+    shape = model.means.shape
+    gaussians = None
+    if settings.means or settings.variances:
+        gaussians = GaussianCounts(
+            shape,
+            Table.zeros(shape.table).values,
+            zeros(shape.size()) if settings.means else None,
+            zeros(shape.size(settings.full_covariances)) if settings.variances else None,
+            settings.centred,
+            settings.full_covariances and settings.variances,
+        )
+    return Statistics(
+        Table.zeros(model.weights.shape) if settings.weights else None,
+        Table.zeros(model.transitions.shape) if settings.transitions else None,
+        gaussians,
+    )
+
+
+class Accumulator:
+    """Adds utterances to `statistics` and `tally`."""
+
+    def __init__(
+        self, model: AcousticModel, extractor: FeatureExtractor, settings: PassSettings
+    ) -> None:
+        if extractor.stream_lengths != model.means.shape.stream_lengths:
+            raise InputError(
+                f"the features have streams of length {extractor.stream_lengths}, but the model's "
+                f"are {model.means.shape.stream_lengths}; check -feat, -ceplen, -svspec and -lda"
+            )
+        self.model = model
+        self.settings = settings
+        self.statistics = empty_statistics(model, settings)
+        self.tally = Tally()
+        self._extractor = extractor
+        self._mixtures = MixtureModel(
+            model,
+            settings.top_n,
+            settings.weight_floor,
+            settings.variance_floor,
+            settings.diagonal_scores,
+        )
+        self._transitions = probabilities(model.transitions, settings.transition_floor, True)
+        self._per_thread = threading.local()
+        self._idle_counters: list[Counter] = []
+
+    def add(
+        self, utterances: Iterable[Utterance], threads: int, report: Callable[[Outcome], object]
+    ) -> None:
+        """`report` is called for each utterance in order, once the totals include it."""
+
+        def commit(result: tuple[Outcome, Counter | None]) -> None:
+            outcome, counter = result
+            if counter is not None:
+                counter.settle(outcome.problem is None)
+                self._idle_counters.append(counter)
+            if outcome.problem is not None:
+                self.tally.lose(outcome.utterance.frames, outcome.problem)
+            elif outcome.summary is not None:
+                self.tally.use(outcome.utterance.frames, outcome.summary.log_likelihood)
+            report(outcome)
+
+        run_in_order(utterances, self._count, commit, threads)
+
+    def _tools(self) -> tuple[StateGraph, MixtureScorer, Trellis]:
+        tools: tuple[StateGraph, MixtureScorer, Trellis] | None
+        tools = getattr(self._per_thread, "tools", None)
+        if tools is None:
+            graph = StateGraph(self.model.definition, self._transitions)
+            scorer = MixtureScorer(self._mixtures, self._extractor, graph)
+            tools = self._per_thread.tools = graph, scorer, Trellis(graph, scorer)
+        return tools
+
+    def _count(self, utterance: Utterance) -> tuple[Outcome, Counter | None]:
+        if utterance.graph is None or utterance.cepstra is None:
+            return Outcome(utterance, utterance.problem), None
+        settings = self.settings
+        cpu, wall = (time.thread_time(), time.perf_counter()) if settings.timed else (0.0, 0.0)
+        graph, scorer, trellis = self._tools()
+        try:
+            counter = self._idle_counters.pop()
+        except IndexError:
+            counter = Counter(self._mixtures, self.statistics)
+        graph.expand(utterance.graph)
+        scorer.bind(utterance.cepstra)
+        counter.begin(scorer, settings.keeps_posteriors)
+        summary = trellis.run(settings.search, counter, counter.link_counts, utterance.phones)
+
+        problem = None
+        if summary.failure and graph.fewest_frames() > utterance.frames:
+            problem = UnusableUtterance(TOO_MANY_PHONES, f"it has {utterance.frames} frames")
+        elif summary.failure or not counter.is_finite:
+            problem = UnusableUtterance(NO_ALIGNMENT, summary.failure or "its scores overflow")
+        segments = self._segments(graph, trellis) if settings.search.keeps_best_path else None
+        if settings.timed:
+            cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
+        outcome = Outcome(
+            utterance, problem, graph.state_count, summary, segments, counter.posteriors, cpu, wall
+        )
+        return outcome, counter
+
+    def _segments(self, graph: StateGraph, trellis: Trellis) -> list[PhoneSegment] | None:
+        path = trellis.best_path()
+        if path is None:
+            return None
+        definition = self.model.definition
+        segments: list[PhoneSegment] = []
+        first = 0
+        for node, steps in groupby(path, lambda step: graph.node_of(step[0])):
+            scores = [score for _, score in steps]
+            total = 0.0
+            for score in reversed(scores if segments else []):  # SphinxTrain scores no first phone.
+                total += score
+            name = definition.unit_name(definition.first_unit_like(graph.unit_of(node)))
+            last = first + len(scores) - 1
+            segments.append(PhoneSegment(first, last, _as_int32(total * _SEGMENT_SCORE_SCALE), name))
+            first = last + 1
+        return segments
+
+
+def _as_int32(score: float) -> int:
+    return int(score) if abs(score) < 2**31 else -(2**31)

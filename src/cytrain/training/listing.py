@@ -1,0 +1,105 @@
+"""Which utterances a run covers, and which transcript belongs to each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from cytrain.errors import InputError
+from cytrain.formats.file_list import Recording, split_extension
+from cytrain.formats.files import Repeatable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    from cytrain.formats.graphs import StoredGraph
+    from cytrain.formats.transcripts import Transcript
+
+    Text = TypeVar("Text", Transcript, StoredGraph)
+
+
+def part_of(total: int, part: int, parts: int) -> range:
+    """Return the places of one of `parts` equal parts, counted from 1. The last takes the rest."""
+    length = total // parts
+    return range((part - 1) * length, total if part == parts else part * length)
+
+
+def pair(
+    recordings: Iterable[Recording], texts: Iterable[Text], wanted: range, path: str
+) -> Iterable[tuple[Recording, Text]]:
+    """Pair the wanted recordings with their texts: by id, or by position if there are no ids.
+
+    Both lists must be iterable more than once, and so is the result. `path` names the texts.
+    """
+    paired = named = 0
+    for recording, text in zip(recordings, texts, strict=False):
+        if text.id is not None and not _is_named(recording, text.id):
+            return list(_pair_by_id(recordings, texts, wanted, path))
+        paired += 1
+        named += text.id is not None
+    if not named:
+        listed, written = sum(1 for _ in recordings), sum(1 for _ in texts)
+        if listed != written:
+            raise InputError(
+                f"{path} has {written} transcripts for {listed} utterances, and no ids to pair them "
+                "by; end each line with (id), or make the two lists agree"
+            )
+    elif paired < wanted.stop:
+        return list(_pair_by_id(recordings, texts, wanted, path))
+    return Repeatable(lambda: islice(zip(recordings, texts, strict=False), wanted.start, wanted.stop))
+
+
+def _names(recording: Recording) -> Iterator[str]:
+    """Yield what a transcript may call a recording, the most specific first."""
+    if recording.given_id:
+        yield _canonical(recording.given_id)
+    folders = _canonical(recording.path).split("/")
+    for start in range(len(folders)):
+        yield "/".join(folders[start:])
+
+
+def _canonical(name: str) -> str:
+    return split_extension(name)[0].removeprefix("./").casefold()
+
+
+def _is_named(recording: Recording, name: str) -> bool:
+    if name == recording.name:
+        return True
+    name = _canonical(name)
+    return name in _names(recording) or name.endswith(f"/{_canonical(recording.path)}")
+
+
+def _pair_by_id(
+    recordings: Iterable[Recording], texts: Iterable[Text], wanted: range, path: str
+) -> Iterator[tuple[Recording, Text]]:
+    by_id: dict[str, list[Text]] = {}
+    by_ending: dict[str, list[Text]] = {}  # For ids with more folders than the file list has.
+    for text in texts:
+        if text.id is not None:
+            name = _canonical(text.id)
+            by_id.setdefault(name, []).append(text)
+            while name := name.partition("/")[2]:
+                by_ending.setdefault(name, []).append(text)
+
+    owners: dict[int, Recording] = {}
+    for place, recording in enumerate(recordings):
+        found = next((by_id[name] for name in _names(recording) if name in by_id), None)
+        found = found or by_ending.get(_canonical(recording.path), [])
+        exact = [text for text in found if text.id == recording.name]
+        found = exact or found
+        if not found:
+            if place in wanted:
+                raise InputError(
+                    f"{path} has no transcript for {recording.path}; add one that ends in "
+                    f"({recording.name}), or take it out of the file list"
+                )
+            continue
+        owner = owners.setdefault(id(found[0]), recording)
+        if (place in wanted and any(text != found[0] for text in found)) or owner != recording:
+            raise InputError(
+                f"{path}: the id {found[0].id} is not unique, and the transcripts are not in the "
+                "order of the file list; put them in that order, or give ids their folders"
+            )
+        if place in wanted:
+            yield recording, found[0]

@@ -1,0 +1,1 @@
+"""Scoring frames against states, and summing or searching the paths through them."""

@@ -1,0 +1,4 @@
+class Scorer:
+    frames: int
+
+class Collector: ...

@@ -1,0 +1,20 @@
+# The vectorised loops of scoring. Lanes are frames, so each keeps SphinxTrain's order of operations.
+# A "row" is one double per frame of a block.
+
+cdef enum:
+    BLOCK = 8  # Frames scored at once. More would be wasted on states that live only briefly.
+
+# The Gaussians of one stream of one codebook.
+cdef struct Densities:
+    Py_ssize_t count
+    Py_ssize_t length
+    const float* means
+    const double* precisions  # 1 / (2 * variance), or whole inverse covariances
+    const float* log_norms
+
+cdef struct ScoreLoops:
+    void (*diagonal)(Densities, const float* block, bint from_norm, double* rows) noexcept nogil
+    void (*full)(Densities, const float* block, double* rows) noexcept nogil
+    void (*largest)(const double* rows, Py_ssize_t count, double* best) noexcept nogil
+    void (*keep_best)(const double* rows, Py_ssize_t count, Py_ssize_t, double* best) noexcept nogil
+    void (*exponentiate)(const double* logs, Py_ssize_t count, double shift, double*) noexcept nogil
