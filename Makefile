@@ -7,6 +7,7 @@ BIN := $(abspath $(VENV))/bin
 # Compiles in place, and only what changed.
 build: $(VENV)/.installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BIN)/python -m compileall -q src
 
 $(VENV)/.tools:
 	$(PYTHON) -m venv $(VENV)

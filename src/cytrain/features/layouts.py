@@ -76,7 +76,9 @@ def subvectors(specification: str, dimensions: int) -> list[list[int]]:
         for part in text.split(","):
             first, dash, last = part.strip().partition("-")
             last = last if dash else first
-            if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < dimensions):
+            if not (
+                first.isdecimal() and last.isdecimal() and int(first) <= int(last) < dimensions
+            ):
                 raise InputError(
                     f"-svspec {specification}: '{part}' is not a range within 0-{dimensions - 1}"
                 )

@@ -76,7 +76,12 @@ def _parse_binary(reader: Reader) -> GraphFile:
     file = GraphFile(strings(), bool(triphones), bool(multipron), [])
     for _ in range(count):
         texts, nodes, arcs, packed = strings(), reader.integers(), reader.integers(), reader.blob()
-        if len(texts) < 2 or len(nodes) % NODE_FIELDS or len(arcs) % 2 or len(packed) != 4 * len(arcs):
+        if (
+            len(texts) < 2
+            or len(nodes) % NODE_FIELDS
+            or len(arcs) % 2
+            or len(packed) != 4 * len(arcs)
+        ):
             raise reader.error("the parts of one graph disagree in length")
         weights = array("d", struct.unpack(f"<{len(arcs) // 2}d", packed))
         file.graphs.append(StoredGraph(texts[0] or None, texts[2:], nodes, arcs, weights, texts[1]))
@@ -107,7 +112,9 @@ def format_graphs(file: GraphFile) -> str:
         if graph.problem:
             lines.append(f"skip {graph.problem}")
         for number, node in enumerate(graph.node_rows()):
-            lines.append(f"node {number} {describe_node(node, file.phones)} {graph.labels[node[4]]}")
+            lines.append(
+                f"node {number} {describe_node(node, file.phones)} {graph.labels[node[4]]}"
+            )
         for source, target, weight in graph.arc_rows():
             lines.append(f"arc {end_name(source)} {end_name(target)} {weight!r}")
     return "\n".join(lines) + "\n"
@@ -138,7 +145,9 @@ def _parse_text(data: bytes, path: str) -> GraphFile:
                 graph = graphs[-1]
                 nodes[name] = len(graph.nodes) // NODE_FIELDS
                 for each in (phone, left, right):
-                    graph.nodes.append(-1 if each == _NONE else phones.setdefault(each, len(phones)))
+                    graph.nodes.append(
+                        -1 if each == _NONE else phones.setdefault(each, len(phones))
+                    )
                 graph.nodes.extend([POSITIONS.index(position), len(graph.labels)])
                 graph.labels.append(label)
             case ["arc", source, target, weight] if {source, target} <= nodes.keys():

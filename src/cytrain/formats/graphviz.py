@@ -12,7 +12,7 @@ def format_graphviz(file: GraphFile) -> str:
         lines += [
             f"digraph {_quoted(graph.id or 'sentence')} {{",
             f"  label={_quoted(title)}; rankdir=LR; node [shape=box, style=rounded];",
-            "  start [shape=point]; end [shape=doublecircle, label=\"\", width=0.1];",
+            '  start [shape=point]; end [shape=doublecircle, label="", width=0.1];',
         ]
         for number, node in enumerate(graph.node_rows()):
             model = describe_node(node, file.phones) if node[1] >= 0 else file.phones[node[0]]

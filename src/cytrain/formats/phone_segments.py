@@ -33,4 +33,6 @@ def read_phone_segments(path: str) -> list[PhoneSegment]:
 
 def format_phone_segments(segments: Iterable[PhoneSegment]) -> str:
     rows = [("SFrm", "EFrm", "SegAScr", "Phone"), *segments]
-    return "".join(f"\t{first:>5} {last:>5} {score:>9} {name}\n" for first, last, score, name in rows)
+    return "".join(
+        f"\t{first:>5} {last:>5} {score:>9} {name}\n" for first, last, score, name in rows
+    )

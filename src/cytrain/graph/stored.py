@@ -28,7 +28,9 @@ class StoredGraphs:
         except ValueError as error:
             name = f"the graph of {stored.id}" if stored.id else "a graph"
             raise InputError(f"{self.path}: {name} is not usable: {error}") from None
-        return graph if self.file.triphones else split_contexts(graph, self._phones, self._one_sided)
+        return (
+            graph if self.file.triphones else split_contexts(graph, self._phones, self._one_sided)
+        )
 
     def check(self, graphs: Iterable[StoredGraph]) -> None:
         """Refuse a faulty graph now, rather than when a pass reaches it."""

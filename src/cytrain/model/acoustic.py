@@ -82,7 +82,11 @@ class AcousticModel(NamedTuple):
             )
         for path, table, wanted in (
             (files.weights, self.weights, (mdef.senone_count, *shape.table[1:])),
-            (files.transitions, self.transitions, (mdef.matrix_count, mdef.states, mdef.states + 1)),
+            (
+                files.transitions,
+                self.transitions,
+                (mdef.matrix_count, mdef.states, mdef.states + 1),
+            ),
         ):
             if table.shape != wanted:
                 raise InputError(

@@ -81,7 +81,9 @@ class Statistics(NamedTuple):
         paths = {field: os.path.join(folder, FILE_NAMES[field]) for field in fields}
         statistics = Statistics(
             read_table(paths["weights"], "mixture counts") if "weights" in paths else None,
-            read_table(paths["transitions"], "transition counts") if "transitions" in paths else None,
+            read_table(paths["transitions"], "transition counts")
+            if "transitions" in paths
+            else None,
             read_gaussian_counts(paths["gaussians"]) if "gaussians" in paths else None,
         )
         if not any(map(any, statistics.arrays())):

@@ -87,7 +87,9 @@ def _load_model(options: Options) -> AcousticModel:
     if options["mllrmat"]:
         from cytrain.model.mllr import adapt_means
 
-        return model._replace(means=adapt_means(model.means, options["mllrmat"], options["cb2mllrfn"]))
+        return model._replace(
+            means=adapt_means(model.means, options["mllrmat"], options["cb2mllrfn"])
+        )
     return model
 
 
@@ -124,7 +126,9 @@ def _pass_settings(options: Options) -> PassSettings:
 
 def _folder(path: str, extension: str) -> Folder:
     """SphinxTrain lets a folder's name end in ,FLAT or ,CTL to say how it is laid out."""
-    return Folder(path.removesuffix(",FLAT").removesuffix(",CTL"), extension, path.endswith(",FLAT"))
+    return Folder(
+        path.removesuffix(",FLAT").removesuffix(",CTL"), extension, path.endswith(",FLAT")
+    )
 
 
 def _utterances(

@@ -28,12 +28,16 @@ DICTIONARIES = (
     Flag("dictfn", str, None, "The dictionary"),
     Flag("fdictfn", str, None, "The dictionary of fillers, such as <s> and ++COUGH++"),
 )
-MULTIPRON = Flag("multipron", boolean, "no", "Use every pronunciation of a word, not just its first")
+MULTIPRON = Flag(
+    "multipron", boolean, "no", "Use every pronunciation of a word, not just its first"
+)
 
 _DEFAULTS = FeatureSettings()
 FEATURES = (
     Flag("feat", str, _DEFAULTS.feat, "The feature type"),
-    Flag("ceplen", integer(1, MAX_FEATURE_LENGTH), str(_DEFAULTS.ceplen), "Coefficients in a frame"),
+    Flag(
+        "ceplen", integer(1, MAX_FEATURE_LENGTH), str(_DEFAULTS.ceplen), "Coefficients in a frame"
+    ),
     Flag("cmn", choice(CMN_KINDS), _DEFAULTS.cmn, "Mean normalisation: live, batch or none"),
     Flag("cmninit", str, _DEFAULTS.cmninit, "The mean that live normalisation starts from"),
     Flag("varnorm", boolean, "no", "With -cmn batch, normalise each utterance's variance too"),

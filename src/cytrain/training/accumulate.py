@@ -178,7 +178,9 @@ class Accumulator:
                 total += score
             name = definition.unit_name(definition.first_unit_like(graph.unit_of(node)))
             last = first + len(scores) - 1
-            segments.append(PhoneSegment(first, last, _as_int32(total * _SEGMENT_SCORE_SCALE), name))
+            segments.append(
+                PhoneSegment(first, last, _as_int32(total * _SEGMENT_SCORE_SCALE), name)
+            )
             first = last + 1
         return segments
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def part_of(total: int, part: int, parts: int) -> range:
     """Return the places of one of `parts` equal parts, counted from 1. The last takes the rest."""
-    length = total // parts
+    length = (total - 1) // parts  # SphinxTrain counts the list's lines after reading the first.
     return range((part - 1) * length, total if part == parts else part * length)
 
 
@@ -47,7 +47,9 @@ def pair(
             )
     elif paired < wanted.stop:
         return list(_pair_by_id(recordings, texts, wanted, path))
-    return Repeatable(lambda: islice(zip(recordings, texts, strict=False), wanted.start, wanted.stop))
+    return Repeatable(
+        lambda: islice(zip(recordings, texts, strict=False), wanted.start, wanted.stop)
+    )
 
 
 def _names(recording: Recording) -> Iterator[str]:
