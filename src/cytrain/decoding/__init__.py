@@ -1,0 +1,1 @@
+"""Recognition with PocketSphinx, and its word error."""

@@ -1,0 +1,107 @@
+"""Decoding a list of recordings on every core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from cytrain.decoding.hypotheses import Hypothesis, Segment
+from cytrain.decoding.settings import DecoderSettings
+from cytrain.decoding.staging import stage, undisguise
+from cytrain.decoding.vocabulary import some_of
+from cytrain.decoding.workers import DecoderFailure, Workers, complaints, start_workers
+from cytrain.errors import InputError, UnusableUtterance
+from cytrain.features.normaliser import Normaliser
+from cytrain.features.settings import FeatureSettings
+from cytrain.formats.file_list import Recording
+from cytrain.parallel import run_in_order, usable_cores
+from cytrain.training.corpus import TOO_SHORT, Folder, check_features, read_features
+
+_Job = tuple[Recording, bytes | UnusableUtterance]
+
+
+class Decoding(NamedTuple):
+    hypotheses: list[Hypothesis]  # One for each recording, in order.
+    warnings: list[str]
+    load_log: str  # PocketSphinx's messages before the first utterance.
+
+
+def decode_recordings(
+    recordings: Sequence[Recording],
+    folder: Folder,
+    model: str,
+    settings: DecoderSettings,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    workers: int | None = None,
+) -> Decoding:
+    """Recognise feature files with a model folder. The number of workers never changes the result.
+
+    `progress` gets the utterances done and their total, from one thread at a time.
+    """
+    hypotheses: list[Hypothesis] = []
+
+    def keep(hypothesis: Hypothesis) -> None:
+        hypotheses.append(hypothesis)
+        progress(len(hypotheses), len(recordings))
+
+    count = max(1, min(workers or usable_cores(), len(recordings)))
+    with TemporaryDirectory(prefix="cytrain-decode-") as scratch:
+        staged = stage(model, settings, scratch)
+        for recording in recordings:
+            check_features(recording, folder, staged.features.ceplen)
+        jobs = _normalised(recordings, folder, staged.features)
+        try:
+            with start_workers(staged, count) as pool:
+                run_in_order(jobs, partial(_recognise, pool), keep, count)
+        except DecoderFailure as failure:
+            raise InputError(
+                f"PocketSphinx cannot load {settings.language} with {model} and "
+                f"{settings.dictionary}: {failure}"
+            ) from None
+    warnings = [f"PocketSphinx: {complaint}" for complaint in complaints(pool.load_log)]
+    return Decoding(hypotheses, staged.warnings + warnings + _losses(hypotheses), pool.load_log)
+
+
+def _normalised(
+    recordings: Iterable[Recording], folder: Folder, features: FeatureSettings
+) -> Iterator[_Job]:
+    """Live normalisation learns from each utterance, so it is done here, in the list's order."""
+    normaliser = Normaliser(features)
+    for recording in recordings:
+        cepstra = read_features(recording, folder, features.ceplen)
+        try:
+            if not cepstra:
+                raise UnusableUtterance(TOO_SHORT)
+            normaliser.normalise(cepstra)
+        except UnusableUtterance as problem:
+            yield recording, problem
+        else:
+            yield recording, cepstra.tobytes()
+
+
+def _recognise(pool: Workers, job: _Job) -> Hypothesis:
+    recording, cepstra = job
+    if isinstance(cepstra, UnusableUtterance):
+        return Hypothesis(recording, problem=cepstra.reason)
+    try:
+        (text, score, words), log = pool.recognise(cepstra)
+    except DecoderFailure as failure:
+        raise InputError(
+            f"PocketSphinx stopped while decoding {recording.path}: {failure}"
+        ) from None
+    segments = [Segment(undisguise(label), *numbers) for label, *numbers in words]
+    problem = "" if segments else "no path through the language model or grammar"
+    return Hypothesis(recording, undisguise(text), score, segments, log, problem)
+
+
+def _losses(hypotheses: Sequence[Hypothesis]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for hypothesis in hypotheses:
+        if hypothesis.problem:
+            by_reason.setdefault(hypothesis.problem, []).append(hypothesis.id)
+    return [
+        f"{len(ids)} of {len(hypotheses)} utterances have no hypothesis ({reason}): {some_of(ids)}"
+        for reason, ids in by_reason.items()
+    ]
