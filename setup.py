@@ -9,6 +9,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_py import build_py
 
 CHECKED = os.environ.get("CYTRAIN_CHECKED") == "1"
 BUILD_DIR = "build/checked" if CHECKED else "build/release"
@@ -71,11 +72,25 @@ def compiled_modules() -> list[Extension]:
     return modules
 
 
+class BuildWithPerl(build_py):
+    """Puts perl_compat/ inside the package.
+
+    A second entry in package_dir would do so too, but would give editable installs an import hook
+    that slows the start of every program.
+    """
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            self.copy_tree("perl_compat", f"{self.build_lib}/cytrain/perl_compat")
+
+
 if __name__ == "__main__":
     setup(
         package_dir={"": "src"},
         packages=find_packages("src"),
-        package_data={"": ["*.pyi", "py.typed"]},
+        package_data={"": ["*.pyi", "py.typed"], "cytrain.recipe": ["templates/*"]},
+        cmdclass={"build_py": BuildWithPerl},
         scripts=sorted(str(path) for path in Path("bin").iterdir()),
         ext_modules=compiled_modules(),
         options={"build": {"build_base": BUILD_DIR}, "build_ext": {"parallel": JOBS}},

@@ -1,0 +1,1 @@
+"""The sphinx_train.cfg workflow: configuration, verification and the stages of training."""

@@ -1,0 +1,147 @@
+"""Where a project's files are, in SphinxTrain's layout."""
+
+from __future__ import annotations
+
+import os
+
+from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
+from cytrain.graph.builder import GraphSettings
+from cytrain.limits import MAX_FEATURE_LENGTH
+from cytrain.recipe.config import Config
+from cytrain.records import NamedTuple
+from cytrain.training.corpus import Folder
+
+
+class Lists(NamedTuple):
+    file_list: str
+    transcripts: str
+
+
+class Project:
+    """Nothing is remembered, since some answers change as stages write their files."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.name = config.required("CFG_EXPTNAME")
+        self.folder = config.path("CFG_BASE_DIR")
+
+    @property
+    def dictionary(self) -> str:
+        """The one for training and decoding, which is never stage 00a's."""
+        if self.config.switch("CFG_FORCE_ALIGN_SPD"):
+            return self.alignment_file("spdict")
+        path = self.config.path("CFG_DICTIONARY")
+        return f"{path}.full" if self.config.switch("CFG_G2P_MODEL") else path
+
+    @property
+    def filler_dictionary(self) -> str:
+        return self.config.path("CFG_FILLERDICT")
+
+    @property
+    def phone_list(self) -> str:
+        return self.config.path("CFG_RAWPHONEFILE")
+
+    @property
+    def given_lists(self) -> Lists:
+        """The user's own, which verification, the flat start and stages 10 and 11 read."""
+        return Lists(self.config.path("CFG_LISTOFFILES"), self.config.path("CFG_TRANSCRIPTFILE"))
+
+    @property
+    def training_lists(self) -> Lists:
+        """What the passes of stages 20, 30 and 50 read."""
+        if self.config.switch("CFG_VTLN"):
+            stem = f"{self.folder}/vtlnout/{self.name}"
+            return Lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
+        if self.config.switch("CFG_FORCE_ALIGN_SPD"):
+            return self.aligned_lists._replace(transcripts=self.alignment_file("sptranscripts"))
+        if self.config.switch("CFG_FORCEDALIGN"):
+            return self.aligned_lists
+        if self.config.switch("CFG_MULTIPRON") and os.path.isfile(self.multipron_transcripts):
+            return self.given_lists._replace(transcripts=self.multipron_transcripts)
+        return self.given_lists
+
+    @property
+    def aligned_lists(self) -> Lists:
+        """What stage 11 writes."""
+        return Lists(self.alignment_file("alignedfiles"), self.alignment_file("alignedtranscripts"))
+
+    @property
+    def multipron_transcripts(self) -> str:
+        """What stage 21 writes."""
+        return f"{self.folder}/multipron_align/{self.name}.multipron.transcription"
+
+    @property
+    def test_lists(self) -> Lists:
+        return Lists(
+            self.config.path("DEC_CFG_LISTOFFILES"), self.config.path("DEC_CFG_TRANSCRIPTFILE")
+        )
+
+    @property
+    def audio_folder(self) -> Folder:
+        return self._folder("CFG_WAVFILES_DIR", "CFG_WAVFILE_EXTENSION")
+
+    @property
+    def feature_folder(self) -> Folder:
+        return self._folder("CFG_FEATFILES_DIR", "CFG_FEATFILE_EXTENSION")
+
+    @property
+    def test_feature_folder(self) -> Folder:
+        return self._folder("DEC_CFG_FEATFILES_DIR", "DEC_CFG_FEATFILE_EXTENSION")
+
+    @property
+    def feature_transform(self) -> str:
+        """What stage 02 writes. If it exists, it is used."""
+        return f"{self.config.path('CFG_MODEL_DIR')}/{self.name}.mllt"
+
+    @property
+    def feature_settings(self) -> FeatureSettings:
+        config = self.config
+        transformed = os.path.isfile(self.feature_transform)
+        return FeatureSettings(
+            feat=config.required("CFG_FEATURE"),
+            ceplen=config.integer("CFG_VECTOR_LENGTH", 1, MAX_FEATURE_LENGTH),
+            cmn=CMN_KINDS[config.choice("CFG_CMN", CMN_KINDS)],
+            varnorm=config.switch("CFG_VARNORM"),
+            agc=config.choice("CFG_AGC", AGC_KINDS),
+            lda=self.feature_transform if transformed else None,
+            ldadim=config.integer("CFG_LDA_DIMENSION") if transformed else 0,
+            svspec=config.text("CFG_SVSPEC") or None,
+        )
+
+    @property
+    def graph_settings(self) -> GraphSettings:
+        return GraphSettings(
+            self.config.switch("CFG_MULTIPRON_TRAINING"), self.config.switch("CFG_PARITY")
+        )
+
+    @property
+    def models_folder(self) -> str:
+        """SphinxTrain writes its models here whatever $CFG_MODEL_DIR says."""
+        return f"{self.folder}/model_parameters"
+
+    def model_folder(self, kind: str, suffix: str = "") -> str:
+        """("ci", "flatinitial") gives model_parameters/NAME.ci_cont_flatinitial."""
+        parts = [kind, self.config.required("CFG_DIRLABEL"), suffix]
+        return f"{self.models_folder}/{self.name}.{'_'.join(filter(None, parts))}"
+
+    def architecture_file(self, ending: str) -> str:
+        """Give the path for an ending such as ci.mdef, topology or phonelist."""
+        return f"{self.folder}/model_architecture/{self.name}.{ending}"
+
+    def alignment_file(self, ending: str) -> str:
+        return f"{self.folder}/falignout/{self.name}.{ending}"
+
+    def tree_folder(self, senones: int | None = None) -> str:
+        """Give the folder of the trees pruned to so many senones, or of the unpruned ones."""
+        return f"{self.folder}/trees/{self.name}.{'unpruned' if senones is None else senones}"
+
+    def log_folder(self, stage: str) -> str:
+        """The stage is named in full, as in 20.ci_hmm."""
+        return f"{self.config.path('CFG_LOG_DIR')}/{stage}"
+
+    def buffer_folder(self, part: int) -> str:
+        """Give the folder for the counts of one part, numbered from 1."""
+        return f"{self.config.path('CFG_BWACCUM_DIR')}/{self.name}_buff_{part}"
+
+    def _folder(self, path: str, extension: str) -> Folder:
+        return Folder(self.config.path(path), self.config.text(extension) or "")
