@@ -1,0 +1,6 @@
+from cytrain.training.trees.states import StateModel
+
+class Mixtures:
+    continuous: bool
+    def __init__(self, model: StateModel, variance_floor: float) -> None: ...
+    def least_count(self, senone: int) -> float: ...
