@@ -8,3 +8,5 @@ MAX_PHONES = 1_000
 MAX_STATES_PER_PHONE = 32
 MAX_FEATURE_LENGTH = 4_096
 MAX_THREADS = 1_024
+MAX_TRIPHONES = 10_000_000  # In a model definition that we make.
+MAX_PARAMETERS = 2**31 - 1  # In one model file, whose header counts them in 32 bits.

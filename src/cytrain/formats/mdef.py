@@ -72,8 +72,10 @@ def _parse(data: bytes) -> Mdef:
     return Mdef(*rows, senones, ci_senones, matrices)
 
 
-def encode_mdef(mdef: Mdef) -> bytes:
+def encode_mdef(mdef: Mdef, generated: bool = False) -> bytes:
+    """Space the columns as tiestate does or, if `generated`, as mk_mdef_gen does."""
     phones, units = len(mdef.phones), len(mdef.matrices)
     sizes = (phones, units - phones, units * (mdef.states + 1), *mdef[-3:])
     counts = "".join(f"{size} {name}\n" for size, name in zip(sizes, _COUNTS, strict=True))
-    return f"{_VERSION}\n{counts}{_COLUMNS}".encode() + format_rows(mdef)
+    rows = format_rows(mdef, 4, b"    N\n") if generated else format_rows(mdef, 6, b" N\n")
+    return f"{_VERSION}\n{counts}{_COLUMNS}".encode() + rows

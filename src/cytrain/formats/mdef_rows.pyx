@@ -2,13 +2,14 @@
 
 from array import array
 
-from libc.string cimport memchr
+from libc.string cimport memchr, memcpy
 
-from cytrain.buffers cimport ints
+from cytrain.buffers cimport allocate, ints
 
 from cytrain.formats.files import encode_text
 
 cdef const char* POSITIONS = b"besiu"
+cdef int INT_DIGITS = 10
 
 
 cdef inline bint is_blank(unsigned char character) noexcept:
@@ -163,7 +164,25 @@ cdef class RowReader:
         return ValueError(f"line {self.line_number} {problem}")
 
 
-def format_rows(mdef):
+cdef inline char* put_text(char* out, bytes text) noexcept:
+    memcpy(out, <const char*>text, len(text))
+    return out + len(text)
+
+
+cdef inline char* put_number(char* out, unsigned int number, int width) noexcept:
+    """Write a space, and then the number right-aligned in at least `width` columns."""
+    cdef int place, digits = 1
+    cdef unsigned int rest = number // 10
+    while rest:
+        digits, rest = digits + 1, rest // 10
+    width = max(width, digits)
+    for place in range(width + 1):
+        out[width - place] = c"0" + number % 10 if place < digits else c" "
+        number //= 10
+    return out + width + 1
+
+
+def format_rows(mdef, int senone_width, bytes ending):
     cdef const int[::1] contexts = mdef.contexts, matrices = mdef.matrices, senones = mdef.senones
     cdef Py_ssize_t unit, state, states = mdef.states
     names = [encode_text(name) for name in mdef.phones]
@@ -172,17 +191,19 @@ def format_rows(mdef):
     cdef list neighbours = [b" %3s" % name for name in [b"-", *names]]
     cdef list positions = [b" %c" % position for position in b"-" + POSITIONS]
     cdef list attributes = [b" %6s" % encode_text(attribute) for attribute in mdef.attributes]
-    cdef list matrix_cells = [b" %4d" % matrix for matrix in range(mdef.matrix_count)]
-    cdef list senone_cells = [b" %6d" % senone for senone in range(mdef.senone_count)]
-    cdef list cells = []
+    columns = bases, neighbours, neighbours, positions, attributes, [ending]
+    widest_row = sum([max(map(len, cells)) for cells in columns])
+    widest_row += (states + 1) * (1 + max(senone_width, INT_DIGITS))
+    cdef char[::1] text = allocate(matrices.shape[0] * widest_row, 1, "c")
+    cdef char* out = &text[0]
     for unit in range(matrices.shape[0]):
-        cells.append(bases[contexts[4 * unit]])
-        cells.append(neighbours[contexts[4 * unit + 1] + 1])
-        cells.append(neighbours[contexts[4 * unit + 2] + 1])
-        cells.append(positions[contexts[4 * unit + 3] + 1])
-        cells.append(attributes[contexts[4 * unit]])
-        cells.append(matrix_cells[matrices[unit]])
+        out = put_text(out, bases[contexts[4 * unit]])
+        out = put_text(out, neighbours[contexts[4 * unit + 1] + 1])
+        out = put_text(out, neighbours[contexts[4 * unit + 2] + 1])
+        out = put_text(out, positions[contexts[4 * unit + 3] + 1])
+        out = put_text(out, attributes[contexts[4 * unit]])
+        out = put_number(out, matrices[unit], 4)
         for state in range(states):
-            cells.append(senone_cells[senones[unit * states + state]])
-        cells.append(b" N\n")
-    return b"".join(cells)
+            out = put_number(out, senones[unit * states + state], senone_width)
+        out = put_text(out, ending)
+    return (&text[0])[:out - &text[0]]

@@ -73,13 +73,7 @@ class AcousticModel(NamedTuple):
     def check(self, files: ModelFiles) -> None:
         """Refuse parts that do not fit. `files` names them."""
         mdef, shape = self.definition.mdef, self.means.shape
-        if self.means.full:
-            raise InputError(f"{files.means}: it holds full covariances, not means")
-        if self.variances.shape != shape:
-            raise InputError(
-                f"{files.variances} has {self.variances.shape.describe()}, but {files.means} has "
-                f"{shape.describe()}"
-            )
+        check_variances(self.variances, self.means, files.variances, files.means)
         for path, table, wanted in (
             (files.weights, self.weights, (mdef.senone_count, *shape.table[1:])),
             (
@@ -93,13 +87,6 @@ class AcousticModel(NamedTuple):
                     f"{path} has the shape {table.describe()}, but {files.mdef} and {files.means} "
                     f"call for {' x '.join(map(str, wanted))}"
                 )
-        if not self.variances.full:
-            index = first_impossible_variance(self.variances.values, self.means.values)
-            if index >= 0:
-                raise InputError(
-                    f"{files.variances}: it holds the variance {self.variances.values[index]:g}, "
-                    "far below zero; was a file of means given in its place?"
-                )
 
     def encode_parameters(self, files: ModelFiles) -> dict[str, bytes]:
         """Encode everything but the definition, by path."""
@@ -109,6 +96,23 @@ class AcousticModel(NamedTuple):
             files.weights: encode_table(self.weights),
             files.transitions: encode_table(self.transitions),
         }
+
+
+def check_variances(variances: Gaussians, means: Gaussians, path: str, means_path: str) -> None:
+    """Refuse variances that cannot belong to the means."""
+    if means.full:
+        raise InputError(f"{means_path}: it holds full covariances, not means")
+    if variances.shape != means.shape:
+        raise InputError(
+            f"{path} has {variances.shape.describe()}, but {means_path} has "
+            f"{means.shape.describe()}"
+        )
+    index = -1 if variances.full else first_impossible_variance(variances.values, means.values)
+    if index >= 0:
+        raise InputError(
+            f"{path}: it holds the variance {variances.values[index]:g}, far below zero; was a "
+            "file of means given in its place?"
+        )
 
 
 def read_weights(path: str) -> Table:

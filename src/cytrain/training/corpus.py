@@ -81,7 +81,7 @@ def _frames_of(recording: Recording, available: int, path: str) -> range:
 
 def prepare_utterances(
     texts: Iterable[tuple[Recording, Text]],
-    graph_of: Callable[[Text], PhoneGraph],
+    graph_of: Callable[[Text], PhoneGraph | None],
     folder: Folder,
     features: FeatureSettings,
     max_frames: int = 0,
