@@ -1,6 +1,7 @@
 """Sizes beyond which input is refused. Each is far above real use."""
 
 MAX_FRAMES = 2_000_000  # Five and a half hours in one utterance.
+MAX_SAMPLES = 1_000_000_000  # In one audio file that needs decoding, over all channels.
 MAX_WORDS = 100_000  # In one transcript.
 MAX_VARIANTS = 256  # Of one word.
 MAX_GRAPH_ARCS = 10_000_000  # Between the phones of one utterance, after contexts are split.

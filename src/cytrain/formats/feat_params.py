@@ -27,4 +27,7 @@ def read_feat_params(path: str) -> dict[str, str]:
 
 
 def encode_feat_params(settings: Mapping[str, object]) -> bytes:
-    return encode_text("".join(f"-{name} {value}\n" for name, value in settings.items()))
+    import shlex
+
+    lines = (f"-{name} {shlex.quote(str(value))}\n" for name, value in settings.items())
+    return encode_text("".join(lines))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+from _thread import get_ident
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from cytrain.errors import InputError
@@ -112,7 +113,8 @@ def write_files(contents: Mapping[str, bytes]) -> None:
                 folder, name = os.path.split(final)
                 if folder and not os.path.isdir(folder):
                     os.makedirs(folder, exist_ok=True)
-                draft = os.path.join(folder, f".{name[:64]}.{os.getpid()}.{len(staged)}.part")
+                writer = f"{os.getpid()}.{get_ident():x}.{len(staged)}"
+                draft = os.path.join(folder, f".{name[:64]}.{writer}.part")
                 staged.append((draft, final))
                 _write(draft, data)
         for draft, path in staged:

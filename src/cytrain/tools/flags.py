@@ -95,10 +95,10 @@ class Options:
     def given(self, name: str) -> bool:
         return name in self._given
 
-    def supply(self, values: Mapping[str, str], source: str) -> None:
-        """Take values from a file for those of our flags that the command line left out."""
+    def supply(self, values: Mapping[str, str], source: str, override: bool = False) -> None:
+        """Take a file's values for our flags; unless `override`, only for those not yet given."""
         for name, text in values.items():
-            if name in self._flags and name not in self._given:
+            if name in self._flags and (override or name not in self._given):
                 self._given[name] = self._parse(name, text, f"{source}: ")
 
     def require(self, *names: str) -> None:
