@@ -1,0 +1,9 @@
+from array import array
+
+from cytrain.features.front_end_settings import FrontEndSettings
+from cytrain.features.front_end_tables import Tables
+
+class Analyser:
+    def __init__(self, settings: FrontEndSettings, tables: Tables) -> None: ...
+    def analyse(self, samples: memoryview, first: int, stride: int, frames: int) -> memoryview: ...
+    def convert(self, values: array[float], to_cepstra: bool) -> memoryview: ...

@@ -1,0 +1,3 @@
+from cytrain.features.front_end_settings import FrontEndSettings
+
+def mel_filters(settings: FrontEndSettings) -> list[tuple[int, list[float]]]: ...
