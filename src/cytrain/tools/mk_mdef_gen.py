@@ -181,6 +181,10 @@ def _read_phones(options: Options) -> tuple[PhoneSet, set[int] | None]:
     if options["triphnlstfn"] or (listed and options["ocimdef"] and not options["dictfn"]):
         return phones, _listed_triphones(listed, phones, options[lists[0]])
     if parity and options["ocimdef"] and not (options["ountiedmdef"] or options["ocountfn"]):
+        if options["oalltphnmdef"] and options["dictfn"]:
+            warn(
+                "As in SphinxTrain, -ocimdef keeps the dictionary's triphones out of -oalltphnmdef"
+            )
         return phones, _listed_triphones(listed, phones, options[lists[0] if lists else source])
     if listed:
         warn(f"{options['phnlstfn']}: its triphones are used only if it is given as -triphnlstfn")
