@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class InputError(Exception):
@@ -19,6 +19,14 @@ class UnusableUtterance(Exception):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
+
+# What a reader does with a fault that it could read past. Verification collects them all instead.
+OnFault = Callable[[InputError], None]
+
+
+def refuse(error: InputError) -> None:
+    raise error
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

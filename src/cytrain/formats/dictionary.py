@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cytrain.errors import InputError
+from cytrain.errors import InputError, OnFault, refuse
 from cytrain.formats.files import read_lines
 
 NOTE_MARK = "#"
 
 
-def read_dictionary(path: str) -> Iterator[tuple[str, str, int]]:
+def read_dictionary(path: str, on_fault: OnFault = refuse) -> Iterator[tuple[str, str, int]]:
     """Yield each entry's label, the rest of its line and its line number.
 
     The rest stays text because most words of a large dictionary are never looked up.
@@ -18,8 +18,9 @@ def read_dictionary(path: str) -> Iterator[tuple[str, str, int]]:
     for number, line in read_lines(path):
         entry = line.split(None, 1)
         if len(entry) < 2:
-            raise no_phones(line, f"{path} line {number}")
-        yield entry[0], entry[1], number
+            on_fault(no_phones(line, f"{path} line {number}"))
+        else:
+            yield entry[0], entry[1], number
 
 
 def no_phones(label: str, place: str) -> InputError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
-from cytrain.errors import InputError
+from cytrain.errors import InputError, OnFault, refuse
 from cytrain.formats.dictionary import NOTE_MARK, base_word, no_phones, read_dictionary
 from cytrain.limits import MAX_VARIANTS
 from cytrain.model.definition import PhoneSet
@@ -21,11 +21,13 @@ class Pronunciation(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, paths: Iterable[str], phones: PhoneSet | None = None) -> None:
+    def __init__(
+        self, paths: Iterable[str], phones: PhoneSet | None = None, on_fault: OnFault = refuse
+    ) -> None:
         """Read dictionaries. Without a phone set, the phones are whichever they use."""
         self._entries: dict[str, list[_Entry]] = {}
         for path in paths:
-            for label, text, number in read_dictionary(path):
+            for label, text, number in read_dictionary(path, on_fault):
                 self._entries.setdefault(base_word(label), []).append((label, text, number, path))
         self.phones = phones or self._used_phones()
         # Tokens that matched a word only loosely, with the word that each was taken for.

@@ -38,7 +38,9 @@ _CORPUS = (
     Variable("CFG_RAWPHONEFILE", "The phone list"),
     Variable("CFG_LISTOFFILES", "The file list for training"),
     Variable("CFG_TRANSCRIPTFILE", "The transcripts for training"),
-    Variable("CFG_CASEDSYMBOLS", "Keep the letter case of phones in the phone list", "no"),
+    Variable(
+        "CFG_CASEDSYMBOLS", "Only SphinxTrain's check reads it; a phone's case always counts", "no"
+    ),
     Variable("CFG_VOCAB_DICT", "Write a dictionary of only the corpus's words (stage 00a)", "no"),
     Variable("CFG_VOCAB_DICTIONARY", "Where that dictionary goes"),
     Variable(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from cytrain.errors import InputError
+from cytrain.errors import InputError, OnFault, refuse
 from cytrain.formats.file_list import Recording, split_extension
 from cytrain.formats.files import Repeatable
 
@@ -26,7 +26,11 @@ def part_of(total: int, part: int, parts: int) -> range:
 
 
 def pair(
-    recordings: Iterable[Recording], texts: Iterable[Text], wanted: range, path: str
+    recordings: Iterable[Recording],
+    texts: Iterable[Text],
+    wanted: range,
+    path: str,
+    on_fault: OnFault = refuse,
 ) -> Iterable[tuple[Recording, Text]]:
     """Pair the wanted recordings with their texts: by id, or by position if there are no ids.
 
@@ -35,7 +39,7 @@ def pair(
     paired = named = 0
     for recording, text in zip(recordings, texts, strict=False):
         if text.id is not None and not _is_named(recording, text.id):
-            return list(_pair_by_id(recordings, texts, wanted, path))
+            return list(_pair_by_id(recordings, texts, wanted, path, on_fault))
         paired += 1
         named += text.id is not None
     if not named:
@@ -46,7 +50,7 @@ def pair(
                 "by; end each line with (id), or make the two lists agree"
             )
     elif paired < wanted.stop:
-        return list(_pair_by_id(recordings, texts, wanted, path))
+        return list(_pair_by_id(recordings, texts, wanted, path, on_fault))
     return Repeatable(
         lambda: islice(zip(recordings, texts, strict=False), wanted.start, wanted.stop)
     )
@@ -73,7 +77,11 @@ def _is_named(recording: Recording, name: str) -> bool:
 
 
 def _pair_by_id(
-    recordings: Iterable[Recording], texts: Iterable[Text], wanted: range, path: str
+    recordings: Iterable[Recording],
+    texts: Iterable[Text],
+    wanted: range,
+    path: str,
+    on_fault: OnFault,
 ) -> Iterator[tuple[Recording, Text]]:
     by_id: dict[str, list[Text]] = {}
     by_ending: dict[str, list[Text]] = {}  # For ids with more folders than the file list has.
@@ -92,16 +100,20 @@ def _pair_by_id(
         found = exact or found
         if not found:
             if place in wanted:
-                raise InputError(
-                    f"{path} has no transcript for {recording.path}; add one that ends in "
-                    f"({recording.name}), or take it out of the file list"
+                on_fault(
+                    InputError(
+                        f"{path} has no transcript for {recording.path}; add one that ends in "
+                        f"({recording.name}), or take it out of the file list"
+                    )
                 )
             continue
         owner = owners.setdefault(id(found[0]), recording)
         if (place in wanted and any(text != found[0] for text in found)) or owner != recording:
-            raise InputError(
-                f"{path}: the id {found[0].id} is not unique, and the transcripts are not in the "
-                "order of the file list; put them in that order, or give ids their folders"
+            on_fault(
+                InputError(
+                    f"{path}: the id {found[0].id} is not unique, and the transcripts are not in the "
+                    "order of the file list; put them in that order, or give ids their folders"
+                )
             )
-        if place in wanted:
+        elif place in wanted:
             yield recording, found[0]
