@@ -5,6 +5,7 @@ MAX_SAMPLES = 1_000_000_000  # In one audio file that needs decoding, over all c
 MAX_WORDS = 100_000  # In one transcript.
 MAX_VARIANTS = 256  # Of one word.
 MAX_GRAPH_ARCS = 10_000_000  # Between the phones of one utterance, after contexts are split.
+MAX_PATH_STEPS = 10_000_000  # Frames, summed over the distinct paths alive in one forced alignment.
 MAX_PHONES = 1_000
 MAX_STATES_PER_PHONE = 32
 MAX_FEATURE_LENGTH = 4_096

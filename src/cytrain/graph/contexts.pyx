@@ -8,6 +8,11 @@ cdef enum Side:
     LEFT
     RIGHT
 
+cdef enum Manner:
+    SHARED_FILLERS
+    ONE_SIDED
+    EVERY_NEIGHBOUR
+
 # The arcs on one side of a node that lead to the same context.
 cdef struct Group:
     int context
@@ -27,15 +32,15 @@ cdef class Splitter:
 
     cdef PhoneGraph graph, result
     cdef PhoneSet phones
-    cdef bint one_sided
+    cdef Manner manner
     cdef Split[::1] splits
     cdef Group[::1] groups
     cdef int group_count
     cdef int[::1] ranks  # arc x side: its group's place among those of its target, or its source
     cdef int[::1] right_groups  # arc: its group at its source
 
-    def __init__(self, PhoneGraph graph, PhoneSet phones, bint one_sided):
-        self.graph, self.phones, self.one_sided = graph, phones, one_sided
+    def __init__(self, PhoneGraph graph, PhoneSet phones, Manner manner):
+        self.graph, self.phones, self.manner = graph, phones, manner
         self.splits = allocate(graph.node_count + 1, sizeof(Split), "i(2)i(2)iid")
         self.groups = allocate(2 * (graph.arc_count + graph.node_count) + 1, sizeof(Group), "iid")
         self.group_count = 1
@@ -44,11 +49,20 @@ cdef class Splitter:
     cdef inline bint is_filler(self, int node) except -1:
         return self.phones.fillers[self.graph.nodes[node].phone]
 
-    cdef inline int context_of(self, int node) except -2:
-        """To its neighbours, a filler or the edge of the utterance is silence."""
-        if node < 0 or self.is_filler(node):
+    cdef inline int context_of(self, int node, int neighbour, Side side) except -2:
+        """Fillers and the utterance's edges count as silence, and so does all beside a filler."""
+        if neighbour < 0:
             return self.phones.silence
-        return self.graph.nodes[node].phone
+        if self.manner == EVERY_NEIGHBOUR or (self.manner == ONE_SIDED and side == LEFT):
+            return self.graph.nodes[neighbour].phone
+        if self.is_filler(node) or self.is_filler(neighbour):
+            return self.phones.silence
+        return self.graph.nodes[neighbour].phone
+
+    cdef inline int heard_as(self, int context) except -2:
+        if context != NO_PHONE and self.phones.fillers[context]:
+            return self.phones.silence
+        return context
 
     cdef int join(self, int node, Side side, int context, int* rank) except -1:
         """Find or add the group of a context."""
@@ -56,11 +70,13 @@ cdef class Splitter:
         cdef int* link = &split.first_group[<int>side]
         rank[0] = 0
         while link[0] and self.groups[link[0]].context != context:
+            if self.manner == EVERY_NEIGHBOUR and self.groups[link[0]].context > context:
+                break
             link = &self.groups[link[0]].following
             rank[0] += 1
-        if link[0] == 0:
+        if link[0] == 0 or self.groups[link[0]].context != context:
+            self.groups[self.group_count] = Group(context, link[0], 0)
             link[0] = self.group_count
-            self.groups[link[0]].context = context
             self.group_count += 1
             split.groups[<int>side] += 1
         return link[0]
@@ -74,15 +90,12 @@ cdef class Splitter:
         for i in range(self.graph.arc_count):
             arc = self.graph.arcs[i]
             if arc.target != END:
-                if self.one_sided and arc.source != START:
-                    context = self.graph.nodes[arc.source].phone
-                else:
-                    context = self.context_of(START if self.is_filler(arc.target) else arc.source)
+                context = self.context_of(arc.target, arc.source, LEFT)
                 self.join(arc.target, LEFT, context, &self.ranks[2 * i + LEFT])
             if arc.source != START:
                 group = self.splits[arc.source].first_group[<int>RIGHT]
-                if not (self.one_sided and group):
-                    context = self.context_of(END if self.is_filler(arc.source) else arc.target)
+                if not (self.manner == ONE_SIDED and group):
+                    context = self.context_of(arc.source, arc.target, RIGHT)
                     group = self.join(arc.source, RIGHT, context, &self.ranks[2 * i + RIGHT])
                 self.right_groups[i] = group
                 self.groups[group].weight += arc.weight
@@ -100,7 +113,7 @@ cdef class Splitter:
 
     cdef inline double share(self, int node, int group) except -1:
         """The part of a node's outgoing weight that one of its right groups has."""
-        if self.copies(node, RIGHT) == 1:
+        if self.manner == EVERY_NEIGHBOUR or self.copies(node, RIGHT) == 1:
             return 1
         return self.groups[group].weight / self.splits[node].outgoing_weight
 
@@ -131,6 +144,8 @@ cdef class Splitter:
         cdef int i, node, left, left_group, right_group, copy = 0
         cdef Node model
         self.group_arcs()
+        if self.manner == EVERY_NEIGHBOUR:
+            self.group_arcs()  # Sorted groups have their final ranks only once all are known.
         for node in range(self.graph.node_count):
             self.splits[node].first_copy = nodes
             nodes += self.copies(node, LEFT) * self.copies(node, RIGHT)
@@ -148,10 +163,8 @@ cdef class Splitter:
                 right_group = self.splits[node].first_group[<int>RIGHT]
                 while right_group:
                     if not self.is_filler(node):
-                        model.left = self.groups[left_group].context
-                        model.right = self.groups[right_group].context
-                        if model.left != NO_PHONE and self.phones.fillers[model.left]:
-                            model.left = self.phones.silence
+                        model.left = self.heard_as(self.groups[left_group].context)
+                        model.right = self.heard_as(self.groups[right_group].context)
                     self.result.nodes[copy] = model
                     self.connect(
                         self.splits[node].first_arc, node, left, copy, self.share(node, right_group)
@@ -187,7 +200,15 @@ def split_contexts(PhoneGraph graph, PhoneSet phones, bint one_sided=False):
     `one_sided` is SphinxTrain's split, for parity. It copies fillers too, splits on the left only
     and takes the first successor for the right context, so dictionary order changes the result.
     """
-    cdef PhoneGraph result = Splitter(graph, phones, one_sided).split()
+    cdef PhoneGraph result = Splitter(graph, phones, ONE_SIDED if one_sided else SHARED_FILLERS).split()
     if one_sided:
         reweigh_as_sphinxtrain(result)
     return result
+
+
+def split_for_alignment(PhoneGraph graph, PhoneSet phones):
+    """Split as sphinx3_align does: fillers too, with the copies in the order of their contexts.
+
+    The paths are those of `split_contexts`. But integer scores can tie, and this order breaks ties.
+    """
+    return Splitter(graph, phones, EVERY_NEIGHBOUR).split()

@@ -32,6 +32,7 @@ cdef class StateGraph:
     cdef Link[::1] outgoing, incoming, starts
     cdef readonly int state_count
     cdef int link_count, start_count
+    cdef bint internal_first
 
     cdef int reserve(self) except -1
     cdef int lay_out_states(self, bint joins_ends) except -1 nogil

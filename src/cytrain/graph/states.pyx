@@ -5,7 +5,9 @@ from cytrain.graph.phones cimport END, START, Arc, Node, new_graph
 from cytrain.model.definition cimport BEGIN, INTERNAL, NO_PHONE
 
 
-cdef int choose_unit(ModelDefinition definition, PhoneGraph graph, int index) except -1:
+cdef int choose_unit(
+    ModelDefinition definition, PhoneGraph graph, int index, bint internal_first
+) except -1:
     """Back off from the triphone to its other word positions, and then to the CI phone."""
     cdef Node node = graph.nodes[index]
     cdef int position, unit
@@ -14,6 +16,8 @@ cdef int choose_unit(ModelDefinition definition, PhoneGraph graph, int index) ex
     unit = definition.find(node.phone, node.left, node.right, node.position)
     # With single pronunciations, SphinxTrain tries no other position for an utterance's last phone.
     if graph.multipron or index < graph.node_count - 1:
+        if unit < 0 and internal_first:
+            unit = definition.find(node.phone, node.left, node.right, INTERNAL)
         for position in range(BEGIN, INTERNAL + 1):
             if unit < 0:
                 unit = definition.find(node.phone, node.left, node.right, position)
@@ -30,7 +34,7 @@ def back_off(PhoneGraph graph, ModelDefinition definition):
     cdef int i
     for i in range(graph.node_count):
         node = graph.nodes[i]
-        context = &definition.contexts[4 * choose_unit(definition, graph, i)]
+        context = &definition.contexts[4 * choose_unit(definition, graph, i, False)]
         node.left, node.right = context[1], context[2]
         if node.left != NO_PHONE:
             node.position = context[3]
@@ -46,8 +50,14 @@ cdef class StateGraph:
     One StateGraph is reused for utterance after utterance, so that its memory is too.
     """
 
-    def __init__(self, ModelDefinition definition, const float[::1] transitions):
-        """`transitions` holds probabilities: matrix x emitting state x next state."""
+    def __init__(
+        self, ModelDefinition definition, const float[::1] transitions, bint internal_first=False
+    ):
+        """`transitions` holds probabilities: matrix x emitting state x next state.
+
+        For a missing triphone bw tries the word-internal one last, and sphinx3_align first.
+        """
+        self.internal_first = internal_first
         self.definition, self.transitions = definition, transitions
         self.units = ints(0)
         self.outgoing = allocate(0, sizeof(Link), "ifi")
@@ -67,7 +77,7 @@ cdef class StateGraph:
         self.phones = phones
         self.reserve()
         for node in range(phones.node_count):
-            self.units[node] = choose_unit(self.definition, phones, node)
+            self.units[node] = choose_unit(self.definition, phones, node, self.internal_first)
         # Unless the last node is the one way out, one more silent state joins the ways.
         cdef Arc last = phones.arcs[phones.arc_count - 1]
         cdef bint joins_ends = (

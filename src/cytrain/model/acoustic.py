@@ -88,6 +88,14 @@ class AcousticModel(NamedTuple):
                     f"call for {' x '.join(map(str, wanted))}"
                 )
 
+    def check_streams(self, lengths: tuple[int, ...]) -> None:
+        """Refuse features whose streams have other lengths than the model's."""
+        if lengths != self.means.shape.stream_lengths:
+            raise InputError(
+                f"the features have streams of length {lengths}, but the model's are "
+                f"{self.means.shape.stream_lengths}; check -feat, -ceplen, -svspec and -lda"
+            )
+
     def encode_parameters(self, files: ModelFiles) -> dict[str, bytes]:
         """Encode everything but the definition, by path."""
         return {

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from cytrain.errors import UnusableUtterance
 
+NO_ALIGNMENT = "no alignment"
+TOO_MANY_PHONES = "more phones than its frames can hold"
+
 
 class Tally:
     def __init__(self) -> None:
