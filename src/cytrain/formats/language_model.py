@@ -70,7 +70,7 @@ def _parse_arpa(text: str) -> ArpaModel:
     if not count:
         raise ValueError("it is not in ARPA, .bin or .DMP format")
     unigrams = _UNIGRAMS.search(text, count.end())
-    if not unigrams or "\\end\\" not in text:
+    if not unigrams or text.rfind("\\end\\") < unigrams.start():
         raise ValueError("it lacks \\1-grams: or \\end\\, so it may be truncated")
     rows = (re.findall(r"[^ \t]+", line) for line in unigrams[1].split("\n"))
     words = [row[1] for row in rows if len(row) > 1 and not row[0].startswith("#")]
