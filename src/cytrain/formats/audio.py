@@ -50,7 +50,8 @@ def read_audio(path: str, raw: RawFormat | None = None) -> Audio:
     if len(data) >= _PLAIN_WAV.size:
         riff, encoding, channels, rate, bits, chunk, length = _PLAIN_WAV.unpack_from(data)
         body = memoryview(data)[_PLAIN_WAV.size :]
-        is_whole = length in (0, len(body)) or length >= _UNKNOWN_LENGTH
+        # Some recorders count the header in the length, and some never fill it in.
+        is_whole = len(body) <= length <= len(data) or not 0 < length < _UNKNOWN_LENGTH
         if (riff, encoding, bits, chunk) == _PLAIN_WAV_MARKS and is_whole and channels and rate:
             return Audio(_unpack(body, channels, "little", path), rate, channels)
     if raw and not data.startswith(_SIGNATURES) and not path.lower().endswith(".mp3"):
