@@ -16,6 +16,7 @@ from math import copysign
 from cytrain.errors import InputError
 from cytrain.formats.files import encode_text, path_inside, read_lines
 from cytrain.formats.mdef import FILLER, Mdef
+from cytrain.formats.tree_nodes import parse_nodes
 from cytrain.records import NamedTuple
 
 ALL_PHONES = "ALLPHONES"
@@ -103,58 +104,16 @@ def encode_trees(trees: Mapping[TreeName, Tree], folder: str) -> dict[str, bytes
 
 
 def read_trees(folder: str, names: Iterable[TreeName]) -> dict[TreeName, Tree]:
-    sound: set[str] = set()
-    return {name: _read_tree(f"{folder}/{name.file}", sound) for name in names}
+    return {name: read_tree(f"{folder}/{name.file}") for name in names}
 
 
 def read_tree(path: str) -> Tree:
-    return _read_tree(path, set())
-
-
-def _read_tree(path: str, sound: set[str]) -> Tree:
-    """`sound` holds the questions whose syntax has been checked."""
+    """Questions stay text, to be parsed when they are used: pruning discards most."""
     lines = read_lines(path)
     header = next(lines, (0, ""))[1].split()
     if len(header) != 2 or header[0] != "n_node":
         raise InputError(f"{path}: not a decision tree: it does not begin with n_node")
-    nodes = {}
-    for number, line in lines:
-        try:
-            node, yes, no, score, count, *rest = line.split(None, 5)
-            (question,) = (rest or [""]) if yes == no == "-" else rest
-            if (yes == "-") == bool(question) or node in nodes or not 0 <= int(node) < 2**31:
-                raise ValueError(line)
-            if question and question not in sound:
-                parse_question(question)
-                sound.add(question)
-            nodes[node] = yes, no, float(score), float(count), question
-        except ValueError:
-            raise InputError(
-                f"{path}: line {number} is not a new node of a decision tree"
-            ) from None
-    if header[1] != str(len(nodes)):
-        raise InputError(f"{path}: it has {len(nodes)} of its {header[1]} nodes; is it truncated?")
-    return _in_preorder(nodes, path)
-
-
-def _in_preorder(nodes: dict[str, tuple[str, str, float, float, str]], path: str) -> Tree:
-    tree = Tree(array("i"), array("i"), array("d"), array("f"), [])
-    ids, no_places, scores, counts, questions = tree
-    pending = [("0", -1)]
-    while pending:
-        node, parent = pending.pop()
-        if node not in nodes:
-            raise InputError(f"{path}: node {node} is missing, or is reached in two ways")
-        yes, no, score, count, question = nodes.pop(node)
-        if parent >= 0:
-            no_places[parent] = len(ids)
-        if question:
-            pending += (no, len(ids)), (yes, -1)
-        ids.append(int(node))
-        no_places.append(0)
-        scores.append(score)
-        counts.append(count)
-        questions.append(question)
-    if nodes:
-        raise InputError(f"{path}: node {next(iter(nodes))} cannot be reached from the root")
-    return tree
+    try:
+        return Tree(*parse_nodes(lines, header[1]))
+    except ValueError as error:
+        raise InputError(f"{path}: not a usable decision tree: {error}") from None

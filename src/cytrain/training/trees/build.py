@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 from itertools import compress
+from math import isfinite
 
 from cytrain.errors import InputError, suggestion
 from cytrain.formats.questions import Question
@@ -65,6 +66,9 @@ class TreeBuilder:
             raise InputError(f"a simple tree may have at most {MAX_SIMPLE_SPLITS} splits")
         if min(settings.weight_floor, settings.variance_floor) < LEAST_FLOOR:
             raise InputError(f"the floors must be at least {LEAST_FLOOR:g}")
+        named = {phone for question in questions for phone in question.phones}
+        if named and named.isdisjoint(model.mdef.phones):
+            raise InputError("the questions name none of the model's phones; are they for another?")
         self._mixtures = Mixtures(model, settings.variance_floor)
         asked = [(q, context) for q in questions for context in contexts_of(q, settings.all_phones)]
         self._questions = QuestionTable.of(asked, model.mdef.phones)
@@ -85,7 +89,10 @@ class TreeBuilder:
             array("f", compress(weights, matters)),
             settings.weight_floor,
         )
-        return grow_tree(scorer, contexts, self._questions, settings.simple, settings.compound)
+        tree = grow_tree(scorer, contexts, self._questions, settings.simple, settings.compound)
+        if counts and min(counts) > 0 and not isfinite(tree.scores[0]):
+            raise InputError(f"the statistics of {name.phone} overflow; is the model damaged?")
+        return tree
 
     def build_all(self, threads: int) -> dict[TreeName, Tree]:
         """Build every tree that pruning and tying need."""

@@ -2,8 +2,19 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 from cytrain.training.trees.loops cimport OVERRUN, STRIP, TreeLoops
+
+# Left to itself, GCC interleaves rows in `add_rows` and then fails to vectorise it.
+cdef extern from * nogil:
+    """
+    #define LANES (__BIGGEST_ALIGNMENT__ / 4)
+    typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+    """
+    ctypedef float Vector  # Declared as a scalar so that Cython lets arithmetic through.
+    enum:
+        LANES
 
 cdef enum:
     MANTISSA_BITS = 23
@@ -20,18 +31,23 @@ cdef union Bits:
 cdef void add_rows(
     const float* rows, Py_ssize_t width, const int* chosen, Py_ssize_t count, float* total
 ) noexcept nogil:
-    cdef float[STRIP] sums
-    cdef const float* row
-    cdef Py_ssize_t strip, i, k
-    for strip in range(width // STRIP):
-        for k in range(STRIP):
-            sums[k] = 0
-        for i in range(count):
-            row = rows + chosen[i] * width + strip * STRIP
-            for k in range(STRIP):
+    cdef Vector[STRIP] sums
+    cdef const Vector* row
+    cdef Py_ssize_t i, k, start = 0
+    if count == 0:
+        memset(total, 0, width * sizeof(float))
+        return
+    while start < width:
+        row = <const Vector*>(rows + chosen[0] * width + start)
+        for k in range(STRIP // LANES):
+            sums[k] = row[k]
+        for i in range(1, count):
+            row = <const Vector*>(rows + chosen[i] * width + start)
+            for k in range(STRIP // LANES):
                 sums[k] += row[k]
-        for k in range(STRIP):
-            total[strip * STRIP + k] = sums[k]
+        for k in range(STRIP // LANES):
+            (<Vector*>(total + start))[k] = sums[k]
+        start += STRIP
 
 
 cdef void add_pair(const float* a, const float* b, Py_ssize_t width, float* total) noexcept nogil:

@@ -1,3 +1,5 @@
+cimport cython
+
 from cytrain.training.trees.loops cimport TreeLoops
 
 # SphinxTrain rounds differently when it scores a question and when it regroups leaves.
@@ -15,8 +17,13 @@ cdef class Scorer:
     cdef int[::1] lengths, starts
 
     cdef void pool(self, const int* members, Py_ssize_t count, float* row) noexcept nogil
-    cdef float* block(self, const float* row, int state, int stream) noexcept nogil
-    cdef float count(self, const float* row, int state, int stream) noexcept nogil
+
+    @cython.final
+    cdef inline float* block(self, const float* row, int state, int stream) noexcept nogil
+
+    @cython.final
+    cdef inline float count(self, const float* row, int state, int stream) noexcept nogil
+
     cdef float occupancy(self, const float* row) noexcept nogil
     cdef double likelihood(self, const float* row) noexcept nogil
     cdef double stream_likelihood(self, const float* row, int state, int stream) noexcept nogil

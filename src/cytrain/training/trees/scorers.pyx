@@ -8,6 +8,7 @@ Logarithms are most of SphinxTrain's time. So every split is first estimated wit
 error is bounded, and only those within that bound of the best are scored in its arithmetic.
 """
 
+cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.float cimport FLT_EPSILON
 from libc.math cimport INFINITY, fabs, log, log2
@@ -68,10 +69,12 @@ cdef class Scorer:
     cdef void pool(self, const int* members, Py_ssize_t count, float* row) noexcept nogil:
         self.loops.add_rows(&self.rows[0], self.width, members, count, row)
 
-    cdef float* block(self, const float* row, int state, int stream) noexcept nogil:
+    @cython.final
+    cdef inline float* block(self, const float* row, int state, int stream) noexcept nogil:
         return <float*>row + state * self.starts[self.streams] + self.starts[stream]
 
-    cdef float count(self, const float* row, int state, int stream) noexcept nogil:
+    @cython.final
+    cdef inline float count(self, const float* row, int state, int stream) noexcept nogil:
         return row[state * self.starts[self.streams] + self.starts[stream + 1] - 1]
 
     cdef float occupancy(self, const float* row) noexcept nogil:
@@ -143,6 +146,7 @@ cdef double bits_per_frame(const float* variances, Py_ssize_t length) noexcept n
     return -(logs * 0.5 + length * UNIT_ENTROPY) * BITS_PER_NAT
 
 
+@cython.final
 cdef class GaussianScorer(Scorer):
     cdef void fit(self, float* block, int length) noexcept nogil:
         if block[2 * length] != 0:
@@ -226,6 +230,7 @@ cdef class GaussianScorer(Scorer):
         return weighted
 
 
+@cython.final
 cdef class DiscreteScorer(Scorer):
     """A side's score is its divergence from the whole, whose distributions `scratch` holds."""
 

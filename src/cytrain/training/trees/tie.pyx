@@ -13,11 +13,15 @@ cdef enum:
 
 
 def check_questions(trees, questions):
-    """Refuse trees that ask a question which is not among these."""
+    """Refuse trees that ask a malformed question, or one that is not among these."""
     known = {question.name for question in questions}
     for name, tree in trees.items():
         for text in set(tree.questions) - {""}:
-            for step in [step for path in parse_question(text) for step in path]:
+            try:
+                steps = [step for path in parse_question(text) for step in path]
+            except ValueError:
+                raise InputError(f"the tree {name.file} has the malformed question {text}") from None
+            for step in steps:
                 if step.name not in known:
                     raise InputError(
                         f"the tree {name.file} asks {step.name}, which the questions lack; give "
