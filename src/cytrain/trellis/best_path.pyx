@@ -3,7 +3,7 @@
 from array import array
 
 cimport cython
-from libc.limits cimport LLONG_MIN
+from libc.limits cimport LLONG_MIN as NO_OFFER
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, realloc
 
@@ -21,7 +21,7 @@ TOO_MANY_PATHS = "too many paths stay alive"
 
 cdef enum:
     NO_STEP = -1
-    FIRST_ROOM = 1 << 18
+    SPARE_STEPS = 1 << 18
 
 # One frame of a path. Steps are stored frame after frame, and by state within a frame.
 cdef struct Step:
@@ -29,15 +29,24 @@ cdef struct Step:
     int state
     int previous
 
-# The best way into a state, for the frame in hand.
-cdef struct Offer:
-    int64_t score
-    int64_t step
+# An offer to a state packs a path into one number, so that the best is simply the largest. Its high
+# half is the score, measured from the frame's best. Its low half is the path's place among the live
+# ones, with the bits flipped where a tie should go to the earliest.
+cdef int64_t HIGH_UNIT = 1LL << 32, FLIPPED = 0xFFFFFFFFLL
+
+# A way from one emitting state to another, through the phone's exit if need be.
+cdef struct Move:
+    int64_t score  # In the high half.
+    int64_t flips
+    int64_t target
+
+cdef struct Moves:
+    int first  # They run to the next state's first. Repeats make them at least two.
+    int reach  # No move of this state, or of an earlier one, goes further.
 
 
-cdef inline void offer(Offer* best, int64_t score, int64_t step, bint wins_ties) noexcept nogil:
-    best.step = step if score + wins_ties > best.score else best.step
-    best.score = max(score, best.score)
+cdef inline void offer(int64_t* offers, int64_t path, const Move* move) noexcept nogil:
+    offers[move.target] = max(offers[move.target], (path ^ move.flips) + move.score)
 
 
 @cython.final
@@ -46,47 +55,45 @@ cdef class BestPath:
 
     cdef StateGraph graph
     cdef LogScorer scorer
-    cdef Offer[::1] offers
+    cdef Move[::1] moves
+    cdef Moves[::1] moves_of
+    cdef int64_t[::1] offers
     cdef int[::1] candidates, emissions
     cdef Step* steps
     cdef Py_ssize_t room, most_steps
     cdef Py_ssize_t first_alive, step_count  # The last frame's steps lie between these.
+    cdef int64_t best  # The best of their scores.
     cdef int lowest, highest  # The states that have offers lie between these, inclusive.
     cdef int final_step
 
     def __init__(self, StateGraph graph, LogScorer scorer, Py_ssize_t most_steps=MAX_PATH_STEPS):
         self.graph, self.scorer, self.most_steps = graph, scorer, most_steps
         self.candidates, self.final_step = ints(0), NO_STEP
+        self.moves = allocate(0, sizeof(Move), "qqq")
 
     def __dealloc__(self):
         free(self.steps)
 
     def search(self, const float[::1] cepstra, Py_ssize_t first, Py_ssize_t frames, double beam):
         """Tell whether a path reaches the end. A beam of 0 prunes only impossible paths."""
-        cdef Py_ssize_t i, frame, states = self.graph.state_count
-        cdef int start, width = min(self.scorer.model.score_of(beam), 0)
+        cdef int width = min(self.scorer.model.score_of(beam), 0)
+        cdef Py_ssize_t frame
         cdef bint fits = True
-        if states == 0:
+        if self.graph.state_count == 0:
             raise ValueError("the graph holds no utterance")
         self.scorer.bind(cepstra, first, frames)
-        if states >= self.candidates.shape[0]:
-            self.offers = allocate(2 * states, sizeof(Offer), "qq")
-            self.candidates, self.emissions = ints(2 * states), ints(2 * states)
-        self.first_alive = self.step_count = 0
-        self.final_step = NO_STEP
+        self.reserve()
         with nogil:
-            for i in range(states):
-                self.offers[i].score = LLONG_MIN
-            self.lowest, self.highest = states, -1
-            for i in range(self.graph.start_count):
-                start = self.graph.starts[i].state
-                self.offers[start] = Offer(0, NO_STEP)
-                self.lowest, self.highest = min(self.lowest, start), max(self.highest, start)
+            self.list_moves()
+            self.final_step, self.step_count = NO_STEP, 0
             for frame in range(frames):
-                self.extend_paths()
-                fits = self.make_room(max(self.highest - self.lowest + 1, 0))
+                fits = self.make_room()
                 if not fits:
                     break
+                if frame == 0:
+                    self.start_paths()
+                else:
+                    self.extend_paths()
                 self.take_offers(frame, width)
             else:
                 self.choose_final_step()
@@ -94,85 +101,123 @@ cdef class BestPath:
             raise UnusableUtterance(TOO_MANY_PATHS, "narrow the beam, or split the recording")
         return self.final_step != NO_STEP
 
-    cdef void extend_paths(self) noexcept nogil:
-        """Offer each live path to the states that can follow.
+    cdef int reserve(self) except -1:
+        cdef Py_ssize_t states = self.graph.state_count, length = self.graph.definition.states
+        cdef Py_ssize_t moves = 2 * states + self.graph.link_count + self.graph.phones.arc_count * length
+        if states >= self.candidates.shape[0]:
+            self.offers = allocate(2 * states, sizeof(int64_t), "q")
+            self.moves_of = allocate(2 * states, sizeof(Moves), "ii")
+            self.candidates, self.emissions = ints(2 * states), ints(2 * states)
+        if moves > self.moves.shape[0]:
+            self.moves = allocate(2 * moves, sizeof(Move), "qqq")
+        return 0
 
-        Ties fall as in sphinx3_align: to the earliest source on entering a phone, and to the latest
-        within one.
-        """
+    cdef int list_moves(self) except -1 nogil:
+        """Ties fall as in sphinx3_align: to the earliest source on entering a phone, else the latest."""
         cdef const State* states = &self.graph.states[0]
-        cdef const Link* links = &self.graph.outgoing[0]
-        cdef const int* transitions = &self.scorer.model.transitions[0]
-        cdef Offer* offers = &self.offers[0]
-        cdef Py_ssize_t place, i, j
-        cdef int target, highest = self.highest
-        cdef const State* leaving
+        cdef int state, first, i, j, target, count = 0, reach = 0
+        cdef int length = self.graph.definition.states + 1
         cdef int64_t score
-        cdef Step step
-        cdef bint within_phone
-        if self.first_alive < self.step_count:
-            self.lowest = self.steps[self.first_alive].state
-        for place in range(self.first_alive, self.step_count):
-            step = self.steps[place]
-            for i in range(states[step.state].first_out, states[step.state].first_silent_out):
-                target = links[i].state
-                within_phone = target > 0 and states[target - 1].senone != SILENT
-                offer(&offers[target], step.score + transitions[links[i].reference], place, within_phone)
-                highest = max(highest, target)
-            for i in range(states[step.state].first_silent_out, states[step.state + 1].first_out):
-                score = step.score + transitions[links[i].reference]
-                leaving = &states[links[i].state]
-                for j in range(leaving.first_out, leaving.first_silent_out):
-                    offer(&offers[links[j].state], score, place, False)
-                    highest = max(highest, links[j].state)
-        self.highest = highest
+        for state in range(self.graph.state_count):
+            first = count
+            if states[state].senone != SILENT:
+                for i in range(states[state].first_out, states[state + 1].first_out):
+                    target = self.graph.outgoing[i].state
+                    score = self.scorer.model.transitions[self.graph.outgoing[i].reference] * HIGH_UNIT
+                    if states[target].senone != SILENT:
+                        self.moves[count] = Move(score, 0 if target % length else FLIPPED, target)
+                        count += 1
+                        continue
+                    for j in range(states[target].first_out, states[target].first_silent_out):
+                        self.moves[count] = Move(score, FLIPPED, self.graph.outgoing[j].state)
+                        count += 1
+                for i in range(first, count):
+                    reach = max(reach, self.moves[i].target)
+                while count < first + 2:  # A dead end gets moves to a place beyond the states.
+                    self.moves[count] = (
+                        self.moves[first] if count > first else Move(0, 0, self.graph.state_count)
+                    )
+                    count += 1
+            self.moves_of[state] = Moves(first, reach)
+            self.offers[state] = NO_OFFER
+        self.moves_of[self.graph.state_count].first = count
+        return 0
+
+    cdef void start_paths(self) noexcept nogil:
+        cdef int i, state
+        self.lowest, self.highest = self.graph.state_count, -1
+        self.first_alive, self.best = NO_STEP, 0
+        for i in range(self.graph.start_count):
+            state = self.graph.starts[i].state
+            self.offers[state] = 0
+            self.lowest, self.highest = min(self.lowest, state), max(self.highest, state)
+
+    cdef void extend_paths(self) noexcept nogil:
+        """Offer each live path to the states that can follow."""
+        cdef const Step* alive = self.steps + self.first_alive
+        cdef const Moves* moves_of = &self.moves_of[0]
+        cdef const Move* moves = &self.moves[0]
+        cdef int64_t* offers = &self.offers[0]
+        cdef Py_ssize_t place, i, first, count = self.step_count - self.first_alive
+        cdef int64_t path, best = self.best
+        self.lowest, self.highest = 0, -1
+        if count:
+            self.lowest, self.highest = alive[0].state, moves_of[alive[count - 1].state].reach
+        for place in range(count):
+            path = ((alive[place].score - best) << 32) + place
+            first = moves_of[alive[place].state].first
+            offer(offers, path, &moves[first])
+            offer(offers, path, &moves[first + 1])
+            for i in range(first + 2, moves_of[alive[place].state + 1].first):
+                offer(offers, path, &moves[i])
 
     cdef int take_offers(self, Py_ssize_t frame, int width) except -1 nogil:
         """Add the frame's emission scores, and make steps of the offers within the beam."""
-        cdef Offer* offers = &self.offers[0]
+        cdef int64_t* offers = &self.offers[0]
         cdef int* candidates = &self.candidates[0]
         cdef int* emissions = &self.emissions[0]
         cdef Step* steps = self.steps
         cdef Py_ssize_t i, count = 0, end = self.step_count
-        cdef int64_t best = LLONG_MIN // 2
-        cdef int state
+        cdef int64_t score, gain = NO_OFFER // 2, before = self.best
+        cdef int state, place, first_alive = self.first_alive
         for state in range(self.lowest, self.highest + 1):
             candidates[count] = state
-            count += offers[state].score != LLONG_MIN
+            count += offers[state] != NO_OFFER
         self.scorer.score(frame, &self.graph.states[0], candidates, count, emissions)
         for i in range(count):
-            best = max(best, offers[candidates[i]].score + emissions[i])
+            gain = max(gain, (offers[candidates[i]] >> 32) + emissions[i])
         for i in range(count):
             state = candidates[i]
-            steps[end] = Step(offers[state].score + emissions[i], state, offers[state].step)
-            end += steps[end].score >= best + width
-            offers[state].score = LLONG_MIN
+            score, place = (offers[state] >> 32) + emissions[i], <int>offers[state]
+            steps[end] = Step(before + score, state, first_alive + max(place, ~place))
+            end += score >= gain + width
+            offers[state] = NO_OFFER
         self.first_alive, self.step_count = self.step_count, end
-        self.lowest, self.highest = self.graph.state_count, -1
+        self.best = before + gain if count else 0
         return 0
 
-    cdef bint make_room(self, Py_ssize_t wanted) except -1 nogil:
+    cdef bint make_room(self) except -1 nogil:
         """Memory follows the paths that are still alive, not the length of the recording."""
-        if self.step_count + wanted <= self.room:
+        if self.step_count + self.graph.state_count <= self.room:
             return True
-        self.drop_dead_steps()
-        cdef Py_ssize_t room = 2 * (self.step_count + wanted)
-        if room > self.room and room > 2 * self.most_steps:
+        if self.step_count:
+            self.drop_dead_steps()
+        if self.step_count > self.most_steps:
             return False
-        room = max(room, self.room, min(<Py_ssize_t>FIRST_ROOM, self.most_steps))
-        self.steps = <Step*>resized(self.steps, room * sizeof(Step))
-        self.room = room
+        cdef Py_ssize_t spare = min(<Py_ssize_t>SPARE_STEPS, self.most_steps)
+        cdef Py_ssize_t room = 2 * (self.step_count + self.graph.state_count) + spare
+        if room > self.room:
+            self.steps = <Step*>resized(self.steps, room * sizeof(Step))
+            self.room = room
         return True
 
     cdef int drop_dead_steps(self) except -1 nogil:
-        """Keep only the steps that lead to an offer."""
+        """Keep only the steps that lead to a live one."""
+        # First whether each step is needed, then where it goes. NO_STEP has a place too.
         cdef int* places = <int*>resized(NULL, (self.step_count + 1) * sizeof(int)) + 1
         cdef Py_ssize_t i, kept = 0
         for i in range(self.step_count):
-            places[i] = False
-        for i in range(self.lowest, self.highest + 1):
-            if self.offers[i].score != LLONG_MIN:
-                places[self.offers[i].step] = True
+            places[i] = i >= self.first_alive
         for i in reversed(range(self.step_count)):
             if places[i]:
                 places[self.steps[i].previous] = True
@@ -183,16 +228,14 @@ cdef class BestPath:
                 self.steps[kept].previous = places[self.steps[kept].previous]
                 places[i] = kept
                 kept += 1
-        for i in range(self.lowest, self.highest + 1):
-            if self.offers[i].score != LLONG_MIN:
-                self.offers[i].step = places[self.offers[i].step]
+        self.first_alive -= self.step_count - kept
         self.step_count = kept
         free(places - 1)
         return 0
 
     cdef void choose_final_step(self) noexcept nogil:
         cdef const State* states = &self.graph.states[0]
-        cdef int64_t score, best = LLONG_MIN
+        cdef int64_t score, best = NO_OFFER
         cdef Py_ssize_t place, i
         cdef int state
         cdef Link link
