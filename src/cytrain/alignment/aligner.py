@@ -81,7 +81,7 @@ class Aligner:
         if frames is None:
             frames = range(len(cepstra) // self._extractor.coefficients)
         graph, search = self._tools()
-        phones, places = self.graphs.build(words)
+        phones, places = self.graphs.with_pauses(words)
         graph.expand(phones)
         for beam in (self.settings.beam, *self.settings.wider_beams):
             if frames and search.search(cepstra, frames.start, len(frames), beam):

@@ -6,12 +6,13 @@ import struct
 from collections.abc import Iterable
 
 from cytrain.alignment.result import Alignment
+from cytrain.alignment.words import edges
 from cytrain.errors import InputError
 from cytrain.formats.file_list import Recording
 from cytrain.formats.files import encode_text, path_inside
 from cytrain.formats.mdef import POSITIONS
 from cytrain.formats.phone_segments import PhoneSegment, format_phone_segments
-from cytrain.formats.transcripts import SENTENCE_END, SENTENCE_START, Transcript
+from cytrain.formats.transcripts import Transcript
 from cytrain.model.definition import ModelDefinition
 from cytrain.records import NamedTuple
 
@@ -60,8 +61,7 @@ def fallback_line(transcript: Transcript, name: str, parity: bool) -> str:
     if parity:
         return f"{transcript.text} ({name})\n"
     words = transcript.words
-    start = [] if words[:1] == [SENTENCE_START] else [SENTENCE_START]
-    end = [] if words[-1:] == [SENTENCE_END] else [SENTENCE_END]
+    start, end = edges(words)
     return f"{' '.join([*start, *words, *end])} ({name})\n"
 
 

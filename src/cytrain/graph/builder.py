@@ -32,10 +32,12 @@ class GraphBuilder:
         """Return the ways to say a token, of which an unknown one has none."""
         slot = self._slots.get(token)
         if slot is None:
-            variants = self.lexicon.match(token, self.settings.multipron)
-            slot = [(label, phones, 1 / len(variants)) for label, phones in variants]
-            self._slots[token] = slot
+            slot = self._slots[token] = self._make_slot(token)
         return slot
+
+    def _make_slot(self, token: str) -> Slot:
+        variants = self.lexicon.match(token, self.settings.multipron)
+        return [(label, phones, 1 / len(variants)) for label, phones in variants]
 
     def missing_words(self, transcripts: Iterable[list[str]]) -> dict[str, int]:
         """Count the unknown tokens. Faulty entries among the known ones are refused."""
@@ -46,14 +48,17 @@ class GraphBuilder:
                     missing[token] = missing.get(token, 0) + 1
         return missing
 
-    def phone_graph(self, words: list[str]) -> PhoneGraph:
+    def slots(self, words: list[str]) -> list[Slot]:
         slots = [self._slots.get(token) or self.slot(token) for token in words]
         if not slots:
             raise UnusableUtterance(NO_WORDS)
         if not all(slots):
             missing = dict.fromkeys(token for token in words if not self.slot(token))
             raise UnusableUtterance(MISSING_WORD, " ".join(missing))
-        return build_phone_graph(slots, self.settings.multipron)
+        return slots
+
+    def phone_graph(self, words: list[str]) -> PhoneGraph:
+        return build_phone_graph(self.slots(words), self.settings.multipron)
 
     def triphone_graph(self, words: list[str]) -> PhoneGraph:
         return split_contexts(self.phone_graph(words), self.lexicon.phones, self.settings.parity)

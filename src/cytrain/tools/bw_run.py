@@ -23,7 +23,13 @@ from cytrain.model.statistics import CHECKPOINT
 from cytrain.tools.flags import Options
 from cytrain.tools.program import info, log, warn
 from cytrain.tools.reports import report_losses, report_words
-from cytrain.tools.shared_flags import chosen_slice, feature_settings, thread_count
+from cytrain.tools.shared_flags import (
+    chosen_slice,
+    feature_settings,
+    supply_features,
+    supply_from_folder,
+    thread_count,
+)
 from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
 from cytrain.training.corpus import (
     Folder,
@@ -68,14 +74,9 @@ def count(options: Options) -> None:
 
 def _supply_from_folder(options: Options, folder: str) -> None:
     options.supply(dict(zip(_MODEL_FLAGS, ModelFiles.in_folder(folder), strict=True)), folder)
-    for flag, name in (("fdictfn", "noisedict"), ("lda", "feature_transform")):
-        if os.path.exists(path := os.path.join(folder, name)):
-            options.supply({flag: path}, folder)
+    supply_from_folder(options, folder, {"fdictfn": "noisedict", "lda": "feature_transform"})
     if os.path.exists(path := os.path.join(folder, "feat.params")):
-        from cytrain.formats.feat_params import read_feat_params
-
-        settings = read_feat_params(path)
-        options.supply({k: v for k, v in settings.items() if k in FeatureSettings._fields}, path)
+        supply_features(options, path)
 
 
 def _load_model(options: Options) -> AcousticModel:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from cytrain.errors import InputError
 from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
@@ -67,6 +68,20 @@ def feature_settings(options: Options) -> FeatureSettings:
     if settings.ldadim and not settings.lda:
         warn("-ldadim has no effect without -lda")
     return settings
+
+
+def supply_from_folder(options: Options, folder: str, names: Mapping[str, str]) -> None:
+    """Give each flag that was left out the file of that name in a folder, if there is one."""
+    paths = {flag: os.path.join(folder, name) for flag, name in names.items()}
+    options.supply({flag: path for flag, path in paths.items() if os.path.exists(path)}, folder)
+
+
+def supply_features(options: Options, path: str, *others: str) -> None:
+    """Take the feature settings that the flags leave out, and any others, from a feat.params."""
+    from cytrain.formats.feat_params import read_feat_params
+
+    wanted = (*FeatureSettings._fields, *others)
+    options.supply({k: v for k, v in read_feat_params(path).items() if k in wanted}, path)
 
 
 def thread_count(options: Options, parts: int | None = None) -> int:

@@ -24,7 +24,12 @@ from cytrain.model.lexicon import Lexicon
 from cytrain.tools.flags import Options
 from cytrain.tools.program import info, log, warn
 from cytrain.tools.reports import report_losses, report_words
-from cytrain.tools.shared_flags import feature_settings, thread_count
+from cytrain.tools.shared_flags import (
+    feature_settings,
+    supply_features,
+    supply_from_folder,
+    thread_count,
+)
 from cytrain.training.corpus import Folder, check_features
 from cytrain.training.listing import pair
 
@@ -95,14 +100,9 @@ def _supply_from_folder(options: Options) -> None:
     if folder := options["hmm"]:
         options.supply(dict(zip(_MODEL_FLAGS, ModelFiles.in_folder(folder), strict=True)), folder)
         optional = {"fdict": "noisedict", "lda": "feature_transform", "featparams": "feat.params"}
-        for flag, name in optional.items():
-            if os.path.exists(path := os.path.join(folder, name)):
-                options.supply({flag: path}, folder)
-    if path := options["featparams"]:
-        from cytrain.formats.feat_params import read_feat_params
-
-        wanted = (*FeatureSettings._fields, "frate")
-        options.supply({k: v for k, v in read_feat_params(path).items() if k in wanted}, path)
+        supply_from_folder(options, folder, optional)
+    if options["featparams"]:
+        supply_features(options, options["featparams"], "frate")
 
 
 def _features(options: Options, model: AcousticModel) -> FeatureSettings:
