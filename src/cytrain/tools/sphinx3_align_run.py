@@ -16,7 +16,7 @@ from cytrain.errors import InputError, UnusableUtterance
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import CMN_KINDS, FeatureSettings
 from cytrain.formats.file_list import read_file_list
-from cytrain.formats.files import check_writable, encode_text, write_files
+from cytrain.formats.files import STANDARD_STREAM, check_writable, encode_text, write_files
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.model.definition import ModelDefinition
@@ -67,9 +67,11 @@ def align(options: Options) -> None:
     for folder, _ in writers:
         folder.check_distinct(recording for recording, _ in texts)
         check_writable(folder.path)
-    for flag in _LIST_FLAGS:
-        if options[flag] and not os.path.exists(options[flag]):
-            check_writable(os.path.dirname(options[flag]) or ".")
+    for path in filter(None, (options[flag] for flag in _LIST_FLAGS)):
+        if os.path.isdir(path):
+            raise InputError(f"{path}: it is a folder; name a file")
+        if path != STANDARD_STREAM and not os.path.exists(path):
+            check_writable(os.path.dirname(path) or ".")
 
     parity = options["parity"]
     lines: dict[str, list[str]] = {flag: [] for flag in _LIST_FLAGS}
