@@ -6,7 +6,6 @@ Every sum is in single precision and in frame order, as SphinxTrain's is.
 from array import array
 
 from libc.math cimport sqrt
-from libc.string cimport memcmp
 
 from cytrain.buffers cimport floats
 
@@ -61,9 +60,7 @@ cdef class Normaliser:
             return
         if not all_finite(values):
             raise UnusableUtterance(NOT_FINITE)
-        if frames > 1 and memcmp(
-            &cepstra[0], &cepstra[self.width], (frames - 1) * self.width * sizeof(float)
-        ) == 0:
+        if frames > 1 and self.is_constant(&cepstra[0], frames):
             raise UnusableUtterance(SILENT, "every frame is the same")
         if self.cmn == "batch":
             self.subtract_own_mean(&cepstra[0], frames)
@@ -73,6 +70,13 @@ cdef class Normaliser:
             self.control_gain(&cepstra[0], frames)
         if self.unit_variance and not all_finite(values):
             raise UnusableUtterance(NOT_FINITE, "a coefficient has no variance to normalise")
+
+    cdef bint is_constant(self, const float* cepstra, Py_ssize_t frames) noexcept:
+        cdef Py_ssize_t i
+        for i in range((frames - 1) * self.width):
+            if cepstra[i] != cepstra[i + self.width]:
+                return False
+        return True
 
     cdef int add_audible_frames(self, const float* cepstra, Py_ssize_t frames) noexcept:
         """Frames of negative energy are near silence, and would drag the mean."""

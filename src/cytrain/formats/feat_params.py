@@ -9,12 +9,18 @@ from cytrain.formats.files import encode_text, read_lines
 
 
 def read_arguments(path: str) -> list[str]:
-    import shlex
-
     try:
-        return [token for _, line in read_lines(path) for token in shlex.split(line, comments=True)]
+        return [token for _, line in read_lines(path) for token in _split(line)]
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _split(line: str) -> list[str]:
+    if set(line).isdisjoint("'\"\\#"):
+        return line.split()  # The usual line is spared shlex, which imports re.
+    import shlex
+
+    return shlex.split(line, comments=True)
 
 
 def read_feat_params(path: str) -> dict[str, str]:

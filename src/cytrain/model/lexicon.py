@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from cytrain.errors import InputError, OnFault, refuse
 from cytrain.formats.dictionary import NOTE_MARK, base_word, no_phones, read_dictionary
@@ -136,5 +136,5 @@ class Lexicon:
 
     def _used_phones(self) -> PhoneSet:
         texts = (entry[1] for entries in self._entries.values() for entry in entries)
-        names = {name for text in texts for name in f" {text}".split(f" {NOTE_MARK}")[0].split()}
-        return PhoneSet(sorted(names))
+        names = (takewhile(lambda name: name[0] != NOTE_MARK, text.split()) for text in texts)
+        return PhoneSet(sorted(set(chain.from_iterable(names))))

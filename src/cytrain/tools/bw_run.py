@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
 
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
@@ -14,6 +15,7 @@ from cytrain.formats.files import Repeatable, check_writable, encode_text, path_
 from cytrain.formats.numbers import all_finite
 from cytrain.formats.phone_segments import format_phone_segments
 from cytrain.formats.posteriors import format_posteriors
+from cytrain.formats.tables import read_transform
 from cytrain.formats.transcripts import Transcript, read_sentence_file, read_transcripts
 from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.model.acoustic import AcousticModel, ModelFiles
@@ -29,6 +31,7 @@ from cytrain.tools.shared_flags import (
     supply_features,
     supply_from_folder,
     thread_count,
+    warn_if_idle,
 )
 from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
 from cytrain.training.corpus import (
@@ -37,6 +40,7 @@ from cytrain.training.corpus import (
     check_features,
     confine_to_segments,
     prepare_utterances,
+    read_segment_phones,
 )
 from cytrain.training.listing import pair
 from cytrain.training.pass_log import PassLog
@@ -48,12 +52,16 @@ _MODEL_FLAGS = ("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn")
 def count(options: Options) -> None:
     if options["hmmdir"]:
         _supply_from_folder(options, options["hmmdir"])
+    warn_if_idle(
+        options, diagfull="fullvar", cb2mllrfn="mllrmat", sentext="sentdir", phsegext="phsegdir"
+    )
     features = feature_settings(options)
     model = _load_model(options)
     accumulator = Accumulator(model, FeatureExtractor(features), _pass_settings(options))
     recordings = read_file_list(options["ctlfn"])
     wanted = chosen_slice(options, sum(1 for _ in recordings))
     utterances = _utterances(options, recordings, wanted, model.definition.phones, features)
+    _check_output_names(options, islice(recordings, wanted.start, wanted.stop))
     for flag in ("accumdir", "outphsegdir", "pdumpdir"):
         if options[flag]:
             check_writable(options[flag])
@@ -150,6 +158,8 @@ def _utterances(
         stored = StoredGraphs(options["graphfn"], phones, options["parity"])
         if options.given("multipron") and options["multipron"] != stored.file.multipron:
             raise InputError(f"{stored.path} was made with another setting of -multipron")
+        if options.given("dictfn"):
+            warn("-dictfn has no effect with -graphfn, whose graphs hold the pronunciations")
         graphs = pair(recordings, stored.file.graphs, wanted, stored.path)
         stored.check(graph for _, graph in graphs)
         utterances = prepare_utterances(graphs, stored.triphone_graph, folder, features, limit)
@@ -163,6 +173,8 @@ def _utterances(
         utterances = prepare_utterances(words, builder.triphone_graph, folder, features, limit)
     if options["phsegdir"]:
         segments = _folder(options["phsegdir"], options["phsegext"])
+        for recording in islice(recordings, wanted.start, wanted.stop):
+            read_segment_phones(recording, segments, phones)
         return (u if u.problem else confine_to_segments(u, segments, phones) for u in utterances)
     return utterances
 
@@ -181,6 +193,26 @@ def _transcripts(
     )
 
 
+def _namer(options: Options) -> Callable[[Recording], str]:
+    """Choose what the log and the output files call an utterance."""
+    return attrgetter("path" if options["outputfullpath"] else "name")
+
+
+def _check_output_names(options: Options, recordings: Iterable[Recording]) -> None:
+    """Refuse to write one utterance's file over another's, or outside its folder."""
+    folder = options["outphsegdir"] or options["pdumpdir"]
+    name_of = _namer(options)
+    owners: dict[str, Recording] = {}
+    for recording in recordings if folder else ():
+        path = path_inside(folder, name_of(recording))
+        if (owner := owners.setdefault(path, recording)) != recording:
+            raise InputError(
+                f"{options['ctlfn']}: {owner.path} and {recording.path} would both be written as "
+                f"{path}; give -outputfullpath {'no' if options['outputfullpath'] else 'yes'}, or "
+                "give them ids of their own"
+            )
+
+
 def _run_pass(
     options: Options, accumulator: Accumulator, utterances: Iterator[Utterance], wanted: range
 ) -> None:
@@ -192,21 +224,20 @@ def _run_pass(
     if interval or resumes:
         from cytrain.training.checkpoint import Checkpoint
 
-        settings = [options[name] for name in FeatureSettings._fields]
+        settings = {name: options[name] for name in FeatureSettings._fields}
+        settings["lda"] = options["lda"] and read_transform(options["lda"])
         checkpoint = Checkpoint(path, accumulator, ascii((wanted, settings)))
         if resumes:
             checkpoint.resume(utterances)
             info(f"Resuming from {path} at utterance {wanted.start + accumulator.tally.seen}")
 
-    full_names, segment_folder, dump_folder = (
-        options[flag] for flag in ("outputfullpath", "outphsegdir", "pdumpdir")
-    )
+    segment_folder, dump_folder = options["outphsegdir"], options["pdumpdir"]
+    name_of = _namer(options)
     first = wanted.start + accumulator.tally.seen
     lines = PassLog(_print, log, accumulator.settings, first)
 
     def report(outcome: Outcome) -> None:
-        recording = outcome.utterance.recording
-        name = recording.path if full_names else recording.name
+        name = name_of(outcome.utterance.recording)
         lines.utterance(name, outcome)
         if outcome.segments is not None:
             text = format_phone_segments(outcome.segments)

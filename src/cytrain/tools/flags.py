@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+# An empty value is usually a shell variable that was never set.
+_ABSENT = (None, "")
+
+
 class Flag(NamedTuple):
     name: str
     parse: Callable[[str], object]  # Raises ValueError with what it expected.
@@ -87,13 +91,13 @@ class Options:
             self._given[name[1:]] = self._parse(name[1:], arguments[index + 1])
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._given:
-            return self._given[name]
-        flag = self._flags[name]
-        return None if flag.default is None else flag.parse(flag.default)
+        return self._given[name] if name in self._given else self._default(name)
 
     def given(self, name: str) -> bool:
         return name in self._given
+
+    def changed(self, name: str) -> bool:
+        return bool(self[name] != self._default(name))
 
     def supply(self, values: Mapping[str, str], source: str, override: bool = False) -> None:
         """Take a file's values for our flags; unless `override`, only for those not yet given."""
@@ -103,15 +107,19 @@ class Options:
 
     def require(self, *names: str) -> None:
         for name in names:
-            if self[name] is None:
+            if self[name] in _ABSENT:
                 raise InputError(f"-{name} is required: {self._flags[name].help}")
 
     def one_of(self, *names: str) -> str:
         """Return the one flag among several that was given."""
-        given = [name for name in names if self[name] is not None]
+        given = [name for name in names if self[name] not in _ABSENT]
         if len(given) != 1:
             raise InputError(f"give exactly one of {', '.join(f'-{name}' for name in names)}")
         return given[0]
+
+    def _default(self, name: str) -> object:
+        default = self._flags[name].default
+        return None if default is None else self._parse(name, default, "from the environment: ")
 
     def _parse(self, name: str, text: str, source: str = "") -> object:
         flag = self._flags[name]

@@ -12,7 +12,7 @@ from cytrain.model.acoustic import read_weights, write_model_files
 from cytrain.model.statistics import FILE_NAMES, Statistics
 from cytrain.tools.flags import Flag, Options, boolean, comma_list, number
 from cytrain.tools.program import Program, info, warn
-from cytrain.tools.shared_flags import NO_MMIE, PARITY
+from cytrain.tools.shared_flags import NO_MMIE, PARITY, warn_if_idle
 from cytrain.training.moments import count_negative
 from cytrain.training.update import (
     estimate_means,
@@ -51,6 +51,7 @@ _OUTPUT_FLAGS = {
 
 
 def run(options: Options) -> None:
+    warn_if_idle(options, tiedvar="varfn", invarfn="varfn", inmeanfn="meanfn")
     statistics = Statistics.total(options["accumdir"], _wanted_fields(options))
     if options["inmixwfn"] and options["oaccumdir"] and statistics.weights:
         old_weights = read_weights(options["inmixwfn"])
@@ -92,21 +93,31 @@ def _gaussian_outputs(options: Options, counts: GaussianCounts) -> dict[str, byt
         )
     old_means = _read_old(options["inmeanfn"], counts, full=False)
     old_variances = _read_old(options["invarfn"], counts, counts.full)
-    if unseen := counts.occupancy.count(0):
-        fate = "keep their old values" if old_means or old_variances else "are written as zeros"
-        warn(f"{unseen} of {len(counts.occupancy)} Gaussians were never observed, and {fate}")
-
     parity, tied = options["parity"], options["tiedvar"] and options["varfn"]
-    for_variances = tie_variances(counts, parity) if tied else counts
+    if parity and counts.full:
+        old_variances = None  # SphinxTrain reads old covariances, and then writes zeros.
+    if unseen := counts.occupancy.count(0):
+        fates = [
+            f"their {kind} {'keep the old values' if old else 'are written as zeros'}"
+            for kind, old, written in (
+                ("means", old_means, options["meanfn"]),
+                ("variances", old_variances, options["varfn"] and not tied),
+            )
+            if written
+        ]
+        total = len(counts.occupancy)
+        warn("; ".join([f"{unseen} of {total} Gaussians were never observed", *fates]))
+
+    # Asked for no means, SphinxTrain centres the squares on the undivided sums.
+    undivided = parity and not options["meanfn"]
+    centres = Gaussians(counts.shape, counts.sums) if undivided and counts.sums else None
+    for_variances = tie_variances(counts, parity, centres) if tied else counts
     for_means = for_variances if parity and not counts.centred else counts
     outputs = {}
     if options["meanfn"]:
         outputs[options["meanfn"]] = encode_gaussians(estimate_means(for_means, old_means))
     if options["varfn"]:
-        # Asked for no means, SphinxTrain centres the squares on the undivided sums.
-        undivided = parity and not options["meanfn"] and not tied
-        centres = Gaussians(counts.shape, counts.sums) if undivided and counts.sums else None
-        variances = estimate_variances(for_variances, old_variances, centres)
+        variances = estimate_variances(for_variances, old_variances, None if tied else centres)
         if not variances.full and (negative := count_negative(variances.values)):
             warn(
                 f"{negative} variances are below zero through rounding, and will be floored. Their "

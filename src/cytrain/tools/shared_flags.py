@@ -61,12 +61,18 @@ CEPSTRA = (
 )
 
 
+def warn_if_idle(options: Options, **needs: str) -> None:
+    """Name the flags that were set without the flag that each needs. Scripts often pass them."""
+    for flag, needed in needs.items():
+        if options.changed(flag) and not options[needed]:
+            warn(f"-{flag} has no effect without -{needed}")
+
+
 def feature_settings(options: Options) -> FeatureSettings:
     settings = FeatureSettings(*(options[name] for name in FeatureSettings._fields))
     if settings.varnorm and settings.cmn == "none":
         warn("-varnorm yes has no effect with -cmn none")
-    if settings.ldadim and not settings.lda:
-        warn("-ldadim has no effect without -lda")
+    warn_if_idle(options, ldadim="lda")
     return settings
 
 

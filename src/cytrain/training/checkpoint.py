@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from cytrain.errors import InputError
-from cytrain.formats.checkpoints import CheckpointReader, encode_checkpoint
+from cytrain.formats.checkpoints import CheckpointReader, Progress, encode_checkpoint
 from cytrain.formats.files import write_file
 from cytrain.formats.numbers import add_to
 from cytrain.training.accumulate import Accumulator
@@ -37,11 +37,15 @@ class Checkpoint:
         self._inputs.update(utterance.cepstra or str(utterance.problem).encode(errors="replace"))
 
     def save(self) -> None:
-        progress = {
-            "settings": self._settings.hexdigest(),
-            "inputs": self._inputs.hexdigest(),
-            "tally": vars(self._accumulator.tally),
-        }
+        tally = self._accumulator.tally
+        progress = Progress(
+            self._settings.hexdigest(),
+            self._inputs.hexdigest(),
+            tally.utterances,
+            tally.frames,
+            tally.log_likelihood,
+            [(count, tally.lost_frames[why], why) for why, count in tally.lost_utterances.items()],
+        )
         write_file(self.path, encode_checkpoint(progress, self._accumulator.statistics.arrays()))
 
     def resume(self, utterances: Iterator[Utterance]) -> None:
@@ -56,13 +60,17 @@ class Checkpoint:
 
     def _restore(self, utterances: Iterator[Utterance]) -> None:
         reader = CheckpointReader(self.path)
-        if reader.progress.get("settings") != self._settings.hexdigest():
+        progress, tally = reader.progress, self._accumulator.tally
+        if progress.settings != self._settings.hexdigest():
             raise InputError(f"{self.path}: it was made with another model or other flags")
         totals = list(self._accumulator.statistics.arrays())
         for values, saved in zip(totals, reader.read_sums(map(len, totals)), strict=True):
             add_to(values, saved)
-        vars(self._accumulator.tally).update(reader.progress["tally"])
-        for utterance in islice(utterances, self._accumulator.tally.seen):
+        tally.utterances, tally.frames = progress.utterances, progress.frames
+        tally.log_likelihood = progress.log_likelihood
+        for count, frames, reason in progress.losses:
+            tally.lost_utterances[reason], tally.lost_frames[reason] = count, frames
+        for utterance in islice(utterances, tally.seen):
             self.note(utterance)
-        if reader.progress["inputs"] != self._inputs.hexdigest():
+        if progress.inputs != self._inputs.hexdigest():
             raise InputError(f"{self.path}: it was made from other features, words or dictionaries")

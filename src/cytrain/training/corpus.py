@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 TOO_SHORT = "too few frames"
 TOO_LONG = "longer than -maxuttlen"
+NO_SEGMENTS = "no phone segmentation"
 _FEWEST_FRAMES = 9
 
 
@@ -50,7 +52,7 @@ class Utterance(NamedTuple):
 
 
 def check_features(recording: Recording, folder: Folder, coefficients: int) -> int:
-    """Return a recording's length in frames, refusing its file if the size alone shows a fault."""
+    """Return a recording's length in frames, refusing its file if the header shows a fault."""
     path = folder.file_of(recording)
     frames = len(_frames_of(recording, count_frames(path, coefficients), path))
     if frames > MAX_FRAMES:
@@ -103,19 +105,40 @@ def prepare_utterances(
         yield utterance
 
 
+def _segment_file(recording: Recording, folder: Folder) -> str:
+    return folder.file_of(Recording(recording.given_id) if recording.given_id else recording)
+
+
+def read_segment_phones(
+    recording: Recording, folder: Folder, phones: PhoneSet
+) -> list[tuple[int, int]] | None:
+    """Return the last frame and the phone of each of a recording's segments.
+
+    A recording that the aligner lost has no file, and gives None.
+    """
+    path = _segment_file(recording, folder)
+    if not os.path.exists(path):
+        return None
+    named = [(each.last_frame, each.model.split()[0]) for each in read_phone_segments(path)]
+    try:
+        return [(last_frame, phones.ids[name]) for last_frame, name in named]
+    except KeyError as error:
+        raise InputError(f"{path}: the model has no phone {error.args[0]}") from None
+
+
 def confine_to_segments(utterance: Utterance, folder: Folder, phones: PhoneSet) -> Utterance:
     """Give each frame the phone that a segmentation file has there."""
     recording = utterance.recording
-    path = folder.file_of(Recording(recording.given_id) if recording.given_id else recording)
-    segments = iter(read_phone_segments(path))
-    segment = next(segments, None)
+    found = read_segment_phones(recording, folder, phones)
+    if found is None:
+        problem = UnusableUtterance(NO_SEGMENTS, f"{_segment_file(recording, folder)} is missing")
+        return Utterance(recording, utterance.frames, problem=problem)
+    segments = iter(found)
+    unconfined = (utterance.frames, -1)
+    last_frame, phone = next(segments, unconfined)
     allowed = array("i", [-1]) * utterance.frames
     for frame in range(1, utterance.frames):
-        if segment and frame > segment.last_frame:
-            segment = next(segments, None)
-        if segment:
-            name = segment.model.split()[0]
-            if name not in phones.ids:
-                raise InputError(f"{path}: the model has no phone {name}")
-            allowed[frame] = phones.ids[name]
+        if frame > last_frame:
+            last_frame, phone = next(segments, unconfined)
+        allowed[frame] = phone
     return utterance._replace(phones=allowed)

@@ -37,11 +37,17 @@ def pair(
     Both lists must be iterable more than once, and so is the result. `path` names the texts.
     """
     paired = named = 0
+    respelled = set()  # Ids that are not in their recording's letter case.
     for recording, text in zip(recordings, texts, strict=False):
-        if text.id is not None and not _is_named(recording, text.id):
-            return list(_pair_by_id(recordings, texts, wanted, path, on_fault))
+        if text.id is not None and text.id != recording.name:
+            if not _is_named(recording, text.id):
+                return list(_pair_by_id(recordings, texts, wanted, path, on_fault))
+            if _last_part(text.id) != _last_part(recording.name):
+                respelled.add(_last_part(text.id))
         paired += 1
         named += text.id is not None
+    if respelled and any(_last_part(recording.name) in respelled for recording in recordings):
+        return list(_pair_by_id(recordings, texts, wanted, path, on_fault))
     if not named:
         listed, written = sum(1 for _ in recordings), sum(1 for _ in texts)
         if listed != written:
@@ -69,9 +75,11 @@ def _canonical(name: str) -> str:
     return split_extension(name)[0].removeprefix("./").casefold()
 
 
+def _last_part(name: str) -> str:
+    return split_extension(name)[0].rpartition("/")[2]
+
+
 def _is_named(recording: Recording, name: str) -> bool:
-    if name == recording.name:
-        return True
     name = _canonical(name)
     return name in _names(recording) or name.endswith(f"/{_canonical(recording.path)}")
 
@@ -96,7 +104,7 @@ def _pair_by_id(
     for place, recording in enumerate(recordings):
         found = next((by_id[name] for name in _names(recording) if name in by_id), None)
         found = found or by_ending.get(_canonical(recording.path), [])
-        exact = [text for text in found if text.id == recording.name]
+        exact = [text for text in found if _last_part(text.id or "") == _last_part(recording.name)]
         found = exact or found
         if not found:
             if place in wanted:

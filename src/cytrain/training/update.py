@@ -35,15 +35,17 @@ def estimate_variances(
     return _with_old(Gaussians(counts.shape, values, counts.full), old, counts)
 
 
-def tie_variances(counts: GaussianCounts, parity: bool) -> GaussianCounts:
+def tie_variances(
+    counts: GaussianCounts, parity: bool, means: Gaussians | None = None
+) -> GaussianCounts:
     """Return counts whose variances are the same for all Gaussians of a stream.
 
     That variance is the pooled spread of each Gaussian around its own mean. Given uncentred squares,
-    SphinxTrain pools the means too, and its variance is the whole corpus's.
+    SphinxTrain pools `means` too, and its variance is the whole corpus's.
     """
     shape, sums, squares = counts.shape, counts.sums, counts.squares
     if not counts.centred and parity:
-        sums = weighted(shape, estimate_means(counts).values, counts.occupancy, False)
+        sums = weighted(shape, (means or estimate_means(counts)).values, counts.occupancy, False)
         sums = pooled(shape, sums, False)
     elif not counts.centred:
         squares = weighted(shape, estimate_variances(counts).values, counts.occupancy, counts.full)
