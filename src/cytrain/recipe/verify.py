@@ -23,6 +23,7 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.findings import Findings
 from cytrain.recipe.project import Project
 from cytrain.training.corpus import check_features, prepare_utterances
+from cytrain.training.inventory import phone_set
 from cytrain.training.listing import pair
 from cytrain.training.tally import Tally
 
@@ -95,14 +96,13 @@ class _Verifier:
         if listed is None:
             return None
         counts = Counter(listed.phones)
-        self.findings.fail(
-            "Phones listed more than once",
-            (f"{path} has {phone} {n} times; keep one" for phone, n in counts.items() if n > 1),
+        self.findings.warn(
+            f"Phones that {path} lists more than once, and that get one model each",
+            (phone for phone, count in counts.items() if count > 1),
         )
         if SILENCE not in counts:
-            self.findings.fail(f"{path} lacks the phone {SILENCE}, which stands for silence; add it")
-        # Adding silence keeps that one fault from being reported again for each filler.
-        return PhoneSet(dict.fromkeys([*counts, SILENCE]))
+            self.findings.warn(f"{path} lacks the phone {SILENCE}, so training adds it for silence")
+        return self._attempt(lambda: phone_set(counts))
 
     def _read_lexicon(self, phones: PhoneSet | None) -> Lexicon | None:
         # Not project.dictionary, which may be one that a later stage derives from this.
@@ -128,7 +128,9 @@ class _Verifier:
             return []
         faults: list[InputError] = []
         everything = range(len(recordings))
-        paired = self._attempt(lambda: pair(recordings, transcripts, everything, path, faults.append))
+        paired = self._attempt(
+            lambda: pair(recordings, transcripts, everything, path, faults.append)
+        )
         texts = []
         for recording, transcript in paired or ():
             try:
