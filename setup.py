@@ -89,7 +89,10 @@ if __name__ == "__main__":
     setup(
         package_dir={"": "src"},
         packages=find_packages("src"),
-        package_data={"": ["*.pyi", "py.typed"], "cytrain.recipe": ["templates/*"]},
+        package_data={
+            "": ["*.pyi", "py.typed"],
+            "cytrain.recipe": ["sphinx_train.cfg", "feat.params"],
+        },
         cmdclass={"build_py": BuildWithPerl},
         scripts=sorted(str(path) for path in Path("bin").iterdir()),
         ext_modules=compiled_modules(),

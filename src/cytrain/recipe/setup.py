@@ -13,7 +13,7 @@ from cytrain.recipe.installation import perl_folder, programs_folder
 from cytrain.recipe.variables import VARIABLES
 from cytrain.records import NamedTuple
 
-_TEMPLATES = os.path.join(os.path.dirname(__file__), "templates")
+_TEMPLATES = os.path.dirname(__file__)
 _PLACEHOLDER = re.compile(r"__(\w+?)__")
 
 
