@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
+from cytrain.cpu import import_kernels
 from cytrain.errors import InputError, UnusableUtterance
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.gaussian_counts import GaussianCounts
@@ -20,12 +21,15 @@ from cytrain.model.statistics import Statistics
 from cytrain.parallel import run_in_order
 from cytrain.records import NamedTuple
 from cytrain.training.corpus import Utterance
-from cytrain.training.counter import Counter
 from cytrain.training.tally import Tally
 from cytrain.trellis.gaussians import MixtureModel
 from cytrain.trellis.mixtures import MixtureScorer
 from cytrain.trellis.search import Search, Summary
 from cytrain.trellis.trellis import Trellis
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cytrain.training.counter_simd import Counter
 
 NO_ALIGNMENT = "no alignment"
 TOO_MANY_PHONES = "more phones than its frames can hold"
@@ -106,6 +110,7 @@ class Accumulator:
             settings.diagonal_scores,
         )
         self._transitions = probabilities(model.transitions, settings.transition_floor, True)
+        self._new_counter: type[Counter] = import_kernels("cytrain.training.counter_simd").Counter
         self._per_thread = threading.local()
         self._idle_counters: list[Counter] = []
 
@@ -145,7 +150,7 @@ class Accumulator:
         try:
             counter = self._idle_counters.pop()
         except IndexError:
-            counter = Counter(self._mixtures, self.statistics)
+            counter = self._new_counter(self._mixtures, self.statistics)
         graph.expand(utterance.graph)
         scorer.bind(utterance.cepstra)
         counter.begin(scorer, settings.keeps_posteriors)

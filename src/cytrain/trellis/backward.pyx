@@ -2,9 +2,10 @@
 
 cimport cython
 from libc.math cimport fabs
+from libc.string cimport memset
 
-from cytrain.buffers cimport doubles, ints
-from cytrain.graph.states cimport SILENT, Link
+from cytrain.buffers cimport allocate, doubles, ints
+from cytrain.graph.states cimport SILENT, Link, State
 from cytrain.trellis.forward cimport INCONSISTENT, NONE
 from cytrain.trellis.roles cimport BACKWARD
 
@@ -17,10 +18,10 @@ cdef double SMALLEST_POSTERIOR = <float>1.2e-38
 cdef class Backward:
     def __init__(self, Forward forward):
         self.forward, self.graph, self.scorer = forward, forward.graph, forward.scorer
-        self.places = ints(0)
+        self.places, self.ways = ints(0), allocate(0, sizeof(Way), "ddi")
 
     cdef int reset(
-        self, Collector collector, float* link_counts, double beam, double posterior_floor
+        self, Collector collector, float[::1] link_counts, double beam, double posterior_floor
     ) except -1:
         """`link_counts` has a sum for each of the graph's outgoing links."""
         cdef Py_ssize_t room = 2 * self.graph.state_count
@@ -30,103 +31,101 @@ cdef class Backward:
             self.places, self.reached, self.later_states = ints(room), ints(room), ints(room)
             self.emitting, self.silent = ints(room), ints(room)
             self.betas, self.later_betas, self.emissions = doubles(room), doubles(room), doubles(room)
+        if self.graph.link_count + self.graph.start_count >= self.ways.shape[0]:
+            self.ways = allocate(2 * self.graph.link_count + room, sizeof(Way), "ddi")
         return 0
 
     cdef int run(self) except -1 nogil:
         """Return a Failure."""
         cdef int frame = self.forward.frames - 1, final = self.forward.final_place
-        self.alive = self.counted = 0
+        self.alive = self.counted = self.later_count = 0
         self.pruned = 0
+        self.column = Column(0, -1, 0, 0)
+        memset(&self.places[0], -1, self.graph.state_count * sizeof(int))
         self.open_frame(frame)
-        self.final_alpha = self.forward.cells[self.first_cell + final].alpha
+        self.final_alpha = self.forward.alphas[self.column.first_cell + final]
         self.per_final_alpha = 1 / self.final_alpha
-        self.betas[final] = 1
-        self.reach(final, self.graph.state_count - 1)
-        self.close_frame(frame)
+        self.betas[final], self.silent[0] = 1, final
+        self.emitting_count, self.silent_count = 0, 1
+        self.leave_silent()
+        self.close_frame()
         while frame > 0:
-            self.scorer.score(
-                BACKWARD, frame, &self.later_states[0], self.later_count, &self.emissions[0]
-            )
+            self.scorer.score(BACKWARD, frame, &self.emissions[0])
             self.alive += self.later_count
             self.open_frame(frame - 1)
             if self.leave_emitting() or self.prune():
                 return INCONSISTENT
-            self.close_frame(frame - 1)
-            self.collector.end_frame(frame)
+            self.collector.collect(frame, &self.ways[0], self.way_count, &self.emissions[0])
+            self.counted += self.way_count
+            self.leave_silent()
+            self.close_frame()
             frame -= 1
         return self.count_starts()
 
     cdef int open_frame(self, int frame) except -1 nogil:
-        cdef int place
-        self.first_cell = self.forward.first_cells[frame]
-        self.cell_count = self.forward.first_cells[frame + 1] - self.first_cell
-        self.emitting_count = self.silent_count = 0
-        for place in range(self.cell_count):
-            self.places[self.forward.cells[self.first_cell + place].state] = place
-            self.betas[place] = 0
-            self.reached[place] = False
-        return 0
-
-    cdef inline int place_of(self, int state) except -2 nogil:
-        """Find a state in the frame in hand; -1 if the forward sweep dropped it."""
-        cdef int place = self.places[state]
-        if place < self.cell_count and self.forward.cells[self.first_cell + place].state == state:
-            return place
-        return -1
-
-    cdef inline int reach(self, int place, int state) except -1 nogil:
-        if not self.reached[place]:
-            self.reached[place] = True
-            if self.graph.states[state].senone == SILENT:
-                self.silent[self.silent_count] = place
-                self.silent_count += 1
-            else:
-                self.emitting[self.emitting_count] = place
-                self.emitting_count += 1
+        cdef Column old = self.column, new = self.forward.columns[frame]
+        cdef Py_ssize_t place
+        if new.first_state != old.first_state:
+            for place in range(old.count):
+                self.places[self.forward.states[old.first_state + place]] = -1
+            for place in range(new.count):
+                self.places[self.forward.states[new.first_state + place]] = place
+        memset(&self.betas[0], 0, new.count * sizeof(double))
+        memset(&self.reached[0], 0, new.count * sizeof(int))
+        self.column = new
         return 0
 
     cdef int leave_emitting(self) except -1 nogil:
-        """Follow the links back from the later frame's states, counting each. Return a Failure."""
-        cdef int i, link, state, place
-        cdef double beta, emission, weight, posterior
-        cdef Link source
+        """Follow the links back from the later frame's states, noting each. Return a Failure."""
+        cdef Py_ssize_t i, place, ways = 0, emitting = 0, silent = 0
+        cdef const double* alphas = &self.forward.alphas[self.column.first_cell]
+        cdef double per_final_alpha = self.per_final_alpha, floor = self.posterior_floor
+        cdef double beta, emission, probability, weight, posterior, largest = 0
+        cdef const State* state
+        cdef const Link* link
+        cdef const Link* end
         for i in range(self.later_count):
-            state, beta, emission = self.later_states[i], self.later_betas[i], self.emissions[i]
-            for link in range(
-                self.graph.states[state].first_in, self.graph.states[state + 1].first_in
-            ):
-                source = self.graph.incoming[link]
-                place = self.place_of(source.state)
-                if place < 0:
-                    continue
-                weight = (
-                    self.forward.cells[self.first_cell + place].alpha * source.probability
-                    * beta * self.per_final_alpha
-                )
-                posterior = weight * emission
-                if not posterior <= 1 + TOLERANCE:
-                    return INCONSISTENT
-                if posterior > self.posterior_floor:
-                    self.counted += 1
-                    self.link_counts[source.reference] += posterior
-                    self.collector.add(state, weight, emission, posterior)
-                self.betas[place] += source.probability * emission * beta
-                self.reach(place, source.state)
-        return NONE
+            state = &self.graph.states[self.later_states[i]]
+            beta, emission = self.later_betas[i], self.emissions[i]
+            link, end = &self.graph.incoming[state.first_in], &self.graph.incoming[state[1].first_in]
+            while link != end:
+                place = self.places[link.state]
+                if place >= 0:
+                    probability = link.probability
+                    weight = alphas[place] * probability * beta * per_final_alpha
+                    posterior = weight * emission
+                    largest = max(largest, posterior)
+                    if posterior > floor:
+                        self.link_counts[link.reference] += posterior
+                        self.ways[ways] = Way(weight, posterior, i)
+                        ways += 1
+                    self.betas[place] += probability * emission * beta
+                    if not self.reached[place]:
+                        self.reached[place] = True
+                        if self.graph.states[link.state].senone == SILENT:
+                            self.silent[silent] = place
+                            silent += 1
+                        else:
+                            self.emitting[emitting] = place
+                            emitting += 1
+                link += 1
+        self.way_count, self.emitting_count, self.silent_count = ways, emitting, silent
+        return NONE if largest <= 1 + TOLERANCE else INCONSISTENT
 
     cdef int prune(self) except -1 nogil:
         """Drop the states of little posterior. Return a Failure."""
         cdef double threshold = self.beam * self.final_alpha, kept_mass = 0, lost_mass = 0, mass
-        cdef int i, kind, kept, place
+        cdef const double* alphas = &self.forward.alphas[self.column.first_cell]
+        cdef Py_ssize_t i, kind, kept, place
+        cdef Py_ssize_t* count
         cdef int* places
-        cdef int* count
         for kind in range(2):
             places = &self.silent[0] if kind else &self.emitting[0]
             count = &self.silent_count if kind else &self.emitting_count
             kept = 0
             for i in range(count[0]):
                 place = places[i]
-                mass = self.forward.cells[self.first_cell + place].alpha * self.betas[place]
+                mass = alphas[place] * self.betas[place]
                 if mass > threshold:
                     kept_mass += mass
                     places[kept] = place
@@ -142,48 +141,64 @@ cdef class Backward:
     cdef bint agrees(self, double total) noexcept nogil:
         return fabs(total - self.final_alpha) <= TOLERANCE * self.final_alpha
 
-    cdef int close_frame(self, int frame) except -1 nogil:
-        """Follow the links back from silent states, and make this frame the later one."""
-        cdef int i = 0, link, state, place
+    cdef int leave_silent(self) except -1 nogil:
+        """Follow the links back from the frame's silent states, within the frame."""
+        cdef Py_ssize_t i = 0, index, place
+        cdef const double* alphas = &self.forward.alphas[self.column.first_cell]
+        cdef const State* state
+        cdef Link link
         cdef double beta
-        cdef Link source
         while i < self.silent_count:  # The list grows: one silent state may come from another.
-            state = self.forward.cells[self.first_cell + self.silent[i]].state
+            state = &self.graph.states[self.forward.states[self.column.first_state + self.silent[i]]]
             beta = self.betas[self.silent[i]]
-            for link in range(
-                self.graph.states[state].first_in, self.graph.states[state + 1].first_in
-            ):
-                source = self.graph.incoming[link]
-                place = self.place_of(source.state)
-                if place >= 0:
-                    self.link_counts[source.reference] += (
-                        self.forward.cells[self.first_cell + place].alpha * source.probability
-                        * beta * self.per_final_alpha
-                    )
-                    self.betas[place] += source.probability * beta
-                    self.reach(place, source.state)
+            for index in range(state.first_in, state[1].first_in):
+                link = self.graph.incoming[index]
+                place = self.places[link.state]
+                if place < 0:
+                    continue
+                self.link_counts[link.reference] += (
+                    alphas[place] * link.probability * beta * self.per_final_alpha
+                )
+                self.betas[place] += link.probability * beta
+                if not self.reached[place]:
+                    self.reached[place] = True
+                    if self.graph.states[link.state].senone == SILENT:
+                        self.silent[self.silent_count] = place
+                        self.silent_count += 1
+                    else:
+                        self.emitting[self.emitting_count] = place
+                        self.emitting_count += 1
             i += 1
-        self.later_count = self.emitting_count
+        return 0
+
+    cdef int close_frame(self) except -1 nogil:
+        """Make the frame in hand the later one."""
+        cdef Py_ssize_t i, place
+        cdef const int* states = &self.forward.states[self.column.first_state]
+        cdef double scale = self.column.scale
+        cdef int changes = self.emitting_count != self.later_count
         for i in range(self.emitting_count):
             place = self.emitting[i]
-            self.later_states[i] = self.forward.cells[self.first_cell + place].state
-            self.later_betas[i] = self.betas[place] * self.forward.scales[frame]
+            changes |= self.later_states[i] ^ states[place]
+            self.later_states[i] = states[place]
+            self.later_betas[i] = self.betas[place] * scale
+        self.later_count = self.emitting_count
+        if changes or self.later_count == 0:
+            self.scorer.select(&self.later_states[0], self.later_count)
         return 0
 
     cdef int count_starts(self) except -1 nogil:
-        """Count the first frame, whose cells are the graph's starts in order. Return a Failure."""
-        cdef int i
-        cdef double total = 0
-        self.scorer.score(BACKWARD, 0, &self.later_states[0], self.later_count, &self.emissions[0])
+        """Count the first frame, whose places are the graph's starts in order. Return a Failure."""
+        cdef Py_ssize_t i
+        cdef double total = 0, beta
+        self.scorer.score(BACKWARD, 0, &self.emissions[0])
         for i in range(self.later_count):
             self.later_betas[i] *= self.graph.starts[self.emitting[i]].probability
             total += self.later_betas[i] * self.emissions[i]
         if not self.agrees(total):
             return INCONSISTENT
         for i in range(self.later_count):
-            self.collector.add(
-                self.later_states[i], self.later_betas[i] * self.per_final_alpha, self.emissions[i],
-                self.later_betas[i] * self.emissions[i] / total,
-            )
-        self.collector.end_frame(0)
+            beta = self.later_betas[i]
+            self.ways[i] = Way(beta * self.per_final_alpha, beta * self.emissions[i] / total, i)
+        self.collector.collect(0, &self.ways[0], self.later_count, &self.emissions[0])
         return NONE

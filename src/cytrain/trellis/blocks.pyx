@@ -3,7 +3,7 @@
 cimport cython
 
 from cytrain.buffers cimport allocate, doubles, floats, ints
-from cytrain.trellis.score_loops cimport BLOCK, Densities
+from cytrain.trellis.score_loops cimport BLOCK, OVERREAD, Densities
 
 cdef enum:
     STORE_BYTES = 32 << 20  # Beyond this the oldest scores go, and are computed again if needed.
@@ -23,16 +23,17 @@ cdef class BlockCache:
         self.frames = cepstra.shape[0] // self.extractor.coefficients
         self.filled = self.next_entry = 0
         self.stream_cells = BLOCK * (
-            2 * self.model.top_n if layout == BEST_DENSITIES else self.model.densities + 1
+            2 * self.model.top_n if layout == BEST_DENSITIES
+            else self.model.densities + (self.model.densities > 1)
         )
         cdef Py_ssize_t blocks = (self.frames + BLOCK - 1) // BLOCK
         cdef Py_ssize_t cells = self.model.streams * self.stream_cells
-        self.capacity = max(slots, <Py_ssize_t>(STORE_BYTES // (cells * sizeof(double))))
+        self.capacity = max(2 * slots, <Py_ssize_t>(STORE_BYTES // (cells * sizeof(double))))
         self.block_mask = 0
         while self.block_mask + 1 < min(blocks, DIRECTORY_BLOCKS):
             self.block_mask = 2 * self.block_mask + 1
 
-        cdef Py_ssize_t numbers = (blocks * self.model.dimensions + 1) * BLOCK
+        cdef Py_ssize_t numbers = blocks * self.model.dimensions * BLOCK + OVERREAD
         if numbers > self.features.shape[0]:
             self.features, self.lanes = floats(2 * numbers), floats(2 * numbers)
         if self.capacity * cells > self.store.shape[0]:
@@ -60,11 +61,10 @@ cdef class BlockCache:
                     columns[i * BLOCK + lane] = rows[lane * dimensions + i]
         return 0
 
-    cdef const double* compute(
-        self, Py_ssize_t slot, int codebook, Py_ssize_t block
-    ) except NULL nogil:
+    cdef Py_ssize_t compute(self, Py_ssize_t slot, int codebook, Py_ssize_t block) except -1 nogil:
         cdef Py_ssize_t stream, entry = self.next_entry
         self.next_entry = entry + 1 if entry + 1 < self.capacity else 0
+        self.evictions += entry < self.filled
         self.filled = max(self.filled, entry + 1)
         self.keys[entry] = block * self.slots + slot
         self.directory[(block & self.block_mask) * self.slots + slot] = entry
@@ -86,6 +86,6 @@ cdef class BlockCache:
                 self.model.loops.full(densities, frames, rows)
             else:
                 self.model.loops.diagonal(densities, frames, self.layout == CANDIDATES, rows)
-            if self.layout == EVERY_DENSITY:
+            if self.layout == EVERY_DENSITY and densities.count > 1:
                 self.model.loops.largest(rows, densities.count, rows + densities.count * BLOCK)
-        return scores
+        return entry

@@ -11,15 +11,16 @@ cdef enum Failure:
     END_NOT_REACHED
     INCONSISTENT
 
-# A state that is alive in a frame.
-cdef struct Cell:
-    double alpha  # Scaled so that the frame's best is 1.
-    int state
-    int best_source  # Its place in the frame before; for a silent state, in this frame.
+# The states that are alive in a frame. A state's place is its index among them.
+cdef struct Column:
+    long long first_cell  # In `alphas` and `best_sources`.
+    long long first_state  # In `states`. Frames with the same list share it.
+    double scale  # What made the best alpha 1.
+    int count
 
-# A link being followed into the frame in hand.
+# A link into the frame in hand, between places.
 cdef struct Step:
-    double weight
+    double probability
     int source
     int target
 
@@ -33,26 +34,28 @@ cdef class Forward:
     cdef const int[::1] phones
     cdef int frames
 
-    cdef Cell[::1] cells
-    cdef long long[::1] first_cells
-    cdef double[::1] scales
+    cdef Column[::1] columns
+    cdef double[::1] alphas
+    cdef int[::1] states
+    cdef int[::1] best_sources  # A place in the frame before; for a silent state, in its own.
     cdef long long alive
     cdef int final_place
 
-    # The states that the frame in hand could keep, in the order they were reached.
-    cdef int[::1] candidates, places, best_sources
-    cdef double[::1] sums, emissions, best_weights
+    # The plan: the states that a frame can reach from the last, and the steps that lead there.
+    cdef int[::1] candidates, places
     cdef Step[::1] steps
-    cdef int candidate_count
+    cdef Py_ssize_t candidate_count, emitting_steps, step_count
+    cdef double[::1] sums, emissions, best_weights
+    cdef int[::1] sources
 
     cdef int reset(self, double beam, bint keeps_sources, const int[::1] phones) except -1
+    cdef int grow(self, Py_ssize_t used) except -1
     cdef int run(self) except -1 nogil
     cdef double log_likelihood(self) noexcept nogil
     cdef int start(self) except -1 nogil
-    cdef inline int place_of(self, int state) except -1 nogil
-    cdef inline int note_source(self, int place, int source, double weight) except -1 nogil
-    cdef int enter_emitting(self, int frame) except -1 nogil
-    cdef int enter_silent(self) except -1 nogil
+    cdef int plan(self, Column last) except -1 nogil
+    cdef int add_up(self, Column last) except -1 nogil
+    cdef int find_sources(self, Column last) except -1 nogil
+    cdef double confine(self, int phone, double threshold) except? -2 nogil
     cdef int prune(self, int frame) except -1 nogil
-    cdef inline int phone_of(self, int state) except -1 nogil
-    cdef int grow(self, Py_ssize_t used) except -1
+    cdef int keep_sources(self, Py_ssize_t first_cell, double threshold) except -1 nogil

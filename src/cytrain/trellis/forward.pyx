@@ -6,75 +6,90 @@ order, because SphinxTrain's are.
 
 cimport cython
 from libc.math cimport log, log10
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from cytrain.buffers cimport allocate, doubles, ints
-from cytrain.graph.states cimport SILENT, Link
+from cytrain.graph.states cimport SILENT, State
 from cytrain.trellis.roles cimport FORWARD
 
 cdef double SMALLEST_ALPHA = 1e-300
 cdef double SMALLEST_START = <float>1.2e-38
+cdef enum:
+    FIRST_ROOM = 1 << 18
 
 
 @cython.final
 cdef class Forward:
     def __init__(self, StateGraph graph, Scorer scorer):
         self.graph, self.scorer = graph, scorer
-        self.cells = allocate(1 << 16, sizeof(Cell), "dii")
+        self.alphas = doubles(FIRST_ROOM)
+        self.states, self.best_sources = ints(FIRST_ROOM), ints(FIRST_ROOM)
         self.steps = allocate(0, sizeof(Step), "dii")
-        self.scales, self.places = doubles(0), ints(0)
+        self.columns = allocate(0, sizeof(Column), "qqdi")
+        self.places = ints(0)
 
     cdef int reset(self, double beam, bint keeps_sources, const int[::1] phones) except -1:
         """`phones` is empty, or gives each frame a phone that replaces the beam, or -1."""
-        cdef Py_ssize_t states = self.graph.state_count
+        cdef Py_ssize_t room = 2 * self.graph.state_count
         self.beam, self.keeps_sources, self.phones = beam, keeps_sources, phones
         self.frames = self.scorer.frames
-        if self.frames >= self.scales.shape[0]:
-            self.scales = doubles(2 * self.frames)
-            self.first_cells = allocate(2 * self.frames + 1, sizeof(long long), "q")
-        if states >= self.places.shape[0]:
-            self.candidates, self.places = ints(2 * states), ints(2 * states)
-            self.sums, self.emissions = doubles(2 * states), doubles(2 * states)
-            self.best_sources, self.best_weights = ints(2 * states), doubles(2 * states)
+        if self.frames > self.columns.shape[0]:
+            self.columns = allocate(2 * self.frames, sizeof(Column), "qqdi")
+        if self.graph.state_count >= self.places.shape[0]:
+            self.candidates, self.places, self.sources = ints(room), ints(room), ints(room)
+            self.sums, self.emissions, self.best_weights = doubles(room), doubles(room), doubles(room)
         if self.graph.link_count > self.steps.shape[0]:
             self.steps = allocate(2 * self.graph.link_count, sizeof(Step), "dii")
         return 0
 
     cdef int grow(self, Py_ssize_t used) except -1:
-        cdef Cell[::1] cells = allocate(2 * (used + self.graph.state_count), sizeof(Cell), "dii")
-        memcpy(&cells[0], &self.cells[0], used * sizeof(Cell))
-        self.cells = cells
+        cdef Py_ssize_t room = 2 * (used + self.graph.state_count)
+        cdef double[::1] alphas = doubles(room)
+        cdef int[::1] states = ints(room), best_sources = ints(room)
+        memcpy(&alphas[0], &self.alphas[0], used * sizeof(double))
+        memcpy(&states[0], &self.states[0], used * sizeof(int))
+        if self.keeps_sources:
+            memcpy(&best_sources[0], &self.best_sources[0], used * sizeof(int))
+        self.alphas, self.states, self.best_sources = alphas, states, best_sources
         return 0
 
     cdef int run(self) except -1 nogil:
         """Fill the trellis, and return a Failure."""
-        cdef int frame, failure
-        cdef Py_ssize_t first, i
+        cdef int frame, place, failure
+        cdef Py_ssize_t planned_for = -1
+        cdef Column last = Column(0, 0, 0, 0)
         self.alive = 0
         for frame in range(self.frames):
-            if self.first_cells[frame] + self.graph.state_count > self.cells.shape[0]:
+            if last.first_cell + last.count + self.graph.state_count > self.alphas.shape[0]:
                 with gil:
-                    self.grow(self.first_cells[frame])
+                    self.grow(last.first_cell + last.count)
             if frame == 0:
                 failure = self.start()
             else:
-                self.enter_emitting(frame)
-                self.enter_silent()
+                if last.first_state != planned_for:
+                    self.plan(last)
+                    planned_for = last.first_state
+                self.scorer.score(FORWARD, frame, &self.emissions[0])
+                self.add_up(last)
+                if self.keeps_sources:
+                    self.find_sources(last)
                 failure = self.prune(frame)
             if failure:
                 return failure
-        first = self.first_cells[self.frames - 1]
-        for i in range(first, self.first_cells[self.frames]):
-            if self.cells[i].state == self.graph.state_count - 1:
-                self.final_place = i - first
+            last = self.columns[frame]
+        for place in range(last.count):
+            if self.states[last.first_state + place] == self.graph.state_count - 1:
+                self.final_place = place
                 return NONE
         return END_NOT_REACHED
 
     cdef double log_likelihood(self) noexcept nogil:
         cdef Py_ssize_t frame, i, scales = self.scorer.scales_per_frame
-        cdef double total = log(self.cells[self.first_cells[self.frames - 1] + self.final_place].alpha)
+        cdef double total = log(
+            self.alphas[self.columns[self.frames - 1].first_cell + self.final_place]
+        )
         for frame in range(self.frames):
-            total -= log(self.scales[frame])
+            total -= log(self.columns[frame].scale)
             for i in range(scales):
                 total += self.scorer.log_scales[frame * scales + i]
         return total
@@ -83,85 +98,86 @@ cdef class Forward:
         cdef int i, count = self.graph.start_count
         cdef double best = 0
         for i in range(count):
-            self.candidates[i] = self.graph.starts[i].state
-        self.scorer.score(FORWARD, 0, &self.candidates[0], count, &self.emissions[0])
+            self.states[i] = self.graph.starts[i].state
+        self.scorer.select(&self.states[0], count)
+        self.scorer.score(FORWARD, 0, &self.emissions[0])
         for i in range(count):
             self.sums[i] = self.graph.starts[i].probability * self.emissions[i]
             best = max(best, self.sums[i])
         if not best > SMALLEST_START:
             return UNLIKELY_START
-        self.scales[0] = 1 / best
         for i in range(count):
-            self.cells[i] = Cell(self.sums[i] / best, self.candidates[i], 0)
-        self.first_cells[1] = count
+            self.alphas[i] = self.sums[i] / best
+        self.columns[0] = Column(0, 0, 1 / best, count)
         return NONE
 
-    cdef inline int place_of(self, int state) except -1 nogil:
-        """Find a state among the candidates, adding it if it is new. Old places need no clearing."""
-        cdef int place = self.places[state]
-        if place >= self.candidate_count or self.candidates[place] != state:
-            place = self.places[state] = self.candidate_count
-            self.candidates[place] = state
-            self.sums[place] = 0
-            self.best_weights[place] = -1
-            self.candidate_count += 1
-        return place
-
-    cdef inline int note_source(self, int place, int source, double weight) except -1 nogil:
-        if weight > self.best_weights[place]:
-            self.best_weights[place], self.best_sources[place] = weight, source
-        return 0
-
-    cdef int enter_emitting(self, int frame) except -1 nogil:
-        cdef Py_ssize_t i, link, steps = 0, first = self.first_cells[frame - 1]
-        cdef Cell cell
-        cdef Link out
-        cdef Step step
-        self.candidate_count = 0
-        for i in range(first, self.first_cells[frame]):
-            cell = self.cells[i]
-            for link in range(
-                self.graph.states[cell.state].first_out,
-                self.graph.states[cell.state].first_silent_out,
-            ):
-                out = self.graph.outgoing[link]
-                self.steps[steps] = Step(
-                    cell.alpha * out.probability, i - first, self.place_of(out.state)
-                )
+    cdef int plan(self, Column last) except -1 nogil:
+        """Follow links from the last frame to emitting states, and from those to silent ones."""
+        cdef Py_ssize_t source, link, steps = 0, count = 0
+        cdef const State* state
+        for source in range(last.count):
+            state = &self.graph.states[self.states[last.first_state + source]]
+            for link in range(state.first_out, state.first_silent_out):
+                count = add_step(self, steps, source, link, count)
                 steps += 1
-        self.scorer.score(
-            FORWARD, frame, &self.candidates[0], self.candidate_count, &self.emissions[0]
-        )
-        for i in range(steps):
-            step = self.steps[i]
-            self.sums[step.target] += step.weight * self.emissions[step.target]
-        if self.keeps_sources:
-            for i in range(steps):
-                self.note_source(self.steps[i].target, self.steps[i].source, self.steps[i].weight)
-        return 0
-
-    cdef int enter_silent(self) except -1 nogil:
-        cdef int link, state, target, source = 0
-        cdef double weight
-        while source < self.candidate_count:  # The list grows: a silent state may lead to another.
-            state = self.candidates[source]
-            for link in range(
-                self.graph.states[state].first_silent_out, self.graph.states[state + 1].first_out
-            ):
-                weight = self.sums[source] * self.graph.outgoing[link].probability
-                target = self.place_of(self.graph.outgoing[link].state)
-                self.sums[target] += weight
-                if self.keeps_sources:
-                    self.note_source(target, source, weight)
+        self.scorer.select(&self.candidates[0], count)
+        self.emitting_steps, source = steps, 0
+        while source < count:  # The list grows: a silent state may lead to another.
+            state = &self.graph.states[self.candidates[source]]
+            for link in range(state.first_silent_out, state[1].first_out):
+                count = add_step(self, steps, source, link, count)
+                steps += 1
             source += 1
+        self.step_count, self.candidate_count = steps, count
         return 0
 
-    cdef inline int phone_of(self, int state) except -1 nogil:
-        return self.graph.phones.nodes[self.graph.states[state].node].phone
+    cdef int add_up(self, Column last) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef const Step* step
+        memset(&self.sums[0], 0, self.candidate_count * sizeof(double))
+        for i in range(self.emitting_steps):
+            step = &self.steps[i]
+            self.sums[step.target] += (
+                self.alphas[last.first_cell + step.source] * step.probability
+                * self.emissions[step.target]
+            )
+        for i in range(self.emitting_steps, self.step_count):
+            step = &self.steps[i]
+            self.sums[step.target] += self.sums[step.source] * step.probability
+        return 0
+
+    cdef int find_sources(self, Column last) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef Step step
+        cdef double weight
+        for i in range(self.candidate_count):
+            self.best_weights[i] = -1
+        for i in range(self.step_count):
+            step = self.steps[i]
+            if i < self.emitting_steps:
+                weight = self.alphas[last.first_cell + step.source] * step.probability
+            else:
+                weight = self.sums[step.source] * step.probability
+            if weight > self.best_weights[step.target]:
+                self.best_weights[step.target], self.sources[step.target] = weight, step.source
+        return 0
+
+    cdef double confine(self, int phone, double threshold) except? -2 nogil:
+        """If any candidate is of this phone, return a threshold that keeps just those that are."""
+        cdef Py_ssize_t i
+        cdef bint found = False
+        for i in range(self.candidate_count):
+            found |= phone_of(self.graph, self.candidates[i]) == phone
+        for i in range(self.candidate_count if found else 0):
+            if phone_of(self.graph, self.candidates[i]) != phone:
+                self.sums[i] = -1
+        return -1 if found else threshold
 
     cdef int prune(self, int frame) except -1 nogil:
-        cdef int i, source, kept = 0, count = self.candidate_count
-        cdef Py_ssize_t first = self.first_cells[frame]
+        cdef Column last = self.columns[frame - 1]
+        cdef Py_ssize_t i, kept = 0, count = self.candidate_count
+        cdef Py_ssize_t first_cell = last.first_cell + last.count
+        cdef Py_ssize_t first_state = last.first_state + last.count
         cdef double best = 0
         for i in range(count):
             best = max(best, self.sums[i])
@@ -170,27 +186,50 @@ cdef class Forward:
         cdef double scale = 1 / best, threshold = best * self.beam
         if threshold < 1e-290 and not log10(best) + log10(self.beam) > -300:
             threshold = SMALLEST_ALPHA
-        self.scales[frame] = scale
-
-        # A given phone applies only if some candidate belongs to it.
-        cdef bint by_phone = False, keeps
         if self.phones.shape[0]:
-            for i in range(count):
-                by_phone |= self.phone_of(self.candidates[i]) == self.phones[frame]
+            threshold = self.confine(self.phones[frame], threshold)
+
         for i in range(count):
-            if by_phone:
-                keeps = self.phone_of(self.candidates[i]) == self.phones[frame]
-            else:
-                keeps = self.sums[i] > threshold
-            self.cells[first + kept] = Cell(self.sums[i] * scale, self.candidates[i], 0)
-            if self.keeps_sources:
-                # A silent state's source came earlier in this list, and has its new place by now.
-                source = self.best_sources[i]
-                if self.graph.states[self.candidates[i]].senone == SILENT:
-                    source = self.best_sources[source]
-                self.cells[first + kept].best_source = source
-                self.best_sources[i] = kept if keeps else -1
-            kept += keeps
-        self.first_cells[frame + 1] = first + kept
+            self.alphas[first_cell + kept] = self.sums[i] * scale
+            self.states[first_state + kept] = self.candidates[i]
+            kept += self.sums[i] > threshold
+        if self.keeps_sources:
+            self.keep_sources(first_cell, threshold)
+        if kept == last.count and not memcmp(
+            &self.states[first_state], &self.states[last.first_state], kept * sizeof(int)
+        ):
+            first_state = last.first_state
+        self.columns[frame] = Column(first_cell, first_state, scale, kept)
         self.alive += kept
         return NONE
+
+    cdef int keep_sources(self, Py_ssize_t first_cell, double threshold) except -1 nogil:
+        cdef int i, source, kept = 0
+        for i in range(self.candidate_count):
+            source = self.sources[i]
+            if self.graph.states[self.candidates[i]].senone == SILENT:
+                source = self.sources[source]  # It came earlier, and has its new place by now.
+            self.sources[i] = -1
+            if self.sums[i] > threshold:
+                self.best_sources[first_cell + kept] = source
+                self.sources[i] = kept
+                kept += 1
+        return 0
+
+
+cdef inline Py_ssize_t add_step(
+    Forward self, Py_ssize_t step, int source, Py_ssize_t link, Py_ssize_t count
+) except -1 nogil:
+    """Write a step along a link, and return the number of candidates, which its end may add to."""
+    cdef int state = self.graph.outgoing[link].state
+    cdef int place = self.places[state]  # Left over from some earlier plan, unless it checks out.
+    if place >= count or self.candidates[place] != state:
+        place = self.places[state] = count
+        self.candidates[count] = state
+        count += 1
+    self.steps[step] = Step(self.graph.outgoing[link].probability, source, place)
+    return count
+
+
+cdef inline int phone_of(StateGraph graph, int state) except -1 nogil:
+    return graph.phones.nodes[graph.states[state].node].phone

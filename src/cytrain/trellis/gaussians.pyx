@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from cytrain.buffers cimport doubles, floats, ints
 from cytrain.model.cholesky cimport factorise, invert
-from cytrain.trellis.score_loops cimport BLOCK
+from cytrain.trellis.score_loops cimport OVERREAD
 
 from cytrain.cpu import import_kernels
 from cytrain.errors import InputError
@@ -44,7 +44,7 @@ cdef class MixtureModel:
             self.precision_starts[stream] = self.precision_cells
 
         cdef const float[::1] means = model.means.values
-        self.means = floats(means.shape[0] + BLOCK)  # Vector loops may read past the last mean.
+        self.means = floats(means.shape[0] + OVERREAD)
         memcpy(&self.means[0], &means[0], means.shape[0] * sizeof(float))
         self.log_norms = floats(shape.codebooks * self.streams * self.densities)
         self.precisions = doubles(shape.size(self.full))

@@ -8,6 +8,8 @@ from cytrain.trellis.slots cimport Slots
 
 # The slots of a state's senone and codebook, and of those of its CI phone, which it also trains.
 cdef struct Tying:
+    long long weights  # Where the senone's weights start in the model.
+    long long ci_weights
     int senone
     int ci_senone
     int codebook
@@ -23,24 +25,31 @@ cdef class MixtureScorer(Scorer):
     cdef Tying[::1] tyings
     cdef Py_ssize_t top_n, streams
 
-    # The codebook slots of the frame in hand. By stream, their top N scores lie side by side.
-    cdef int[::1] listed, places
-    cdef int listed_count
-    cdef Py_ssize_t stream_room
-    cdef double[::1] logs, values, peaks
+    # The selected states, and the place of each one's codebook among those listed.
+    cdef int[::1] selected, selected_places
+    cdef Py_ssize_t selected_count
 
-    # codebook slot x stream x rank. `chosen` has just one row if every Gaussian is used.
+    # The codebook slots that they need, and where their scores for one block of frames are.
+    cdef int[::1] listed, places
+    cdef long long[::1] entries
+    cdef Py_ssize_t listed_count, found_block
+    cdef bint is_listed, lists_ci
+
+    # stream x place x rank: the top N log densities of the frame in hand, and their exponentials.
+    cdef double[::1] logs, values
+    cdef Py_ssize_t stream_room
+
+    # codebook slot x stream x rank: which Gaussians those are (one row, if all are used), and the
+    # values that each codebook last had on the way back.
     cdef int[::1] chosen
     cdef Py_ssize_t chosen_stride
     cdef double[::1] remembered
+    cdef bint remembers
 
-    cdef inline int add_codebook(self, int slot, int frame, bint seeded) except -1 nogil
-    cdef double search_from_seeds(
-        self, const double* scores, Py_ssize_t stream, int frame, bint seeded, double* best
-    ) noexcept nogil
-
-    cdef inline const float* weights_of(self, Py_ssize_t senone, Py_ssize_t stream) noexcept nogil:
-        return &self.model.weights[(senone * self.streams + stream) * self.model.densities]
+    cdef int list_codebooks(self, bint with_ci) except -1 nogil
+    cdef int find_block(self, Py_ssize_t block) except -1 nogil
+    cdef double gather_best(self, Py_ssize_t stream, Py_ssize_t lane) except? -1 nogil
+    cdef double search_from_seeds(self, Py_ssize_t stream, int frame, bint seeded) except? -1 nogil
 
     cdef inline int* chosen_of(self, Py_ssize_t slot, Py_ssize_t stream) noexcept nogil:
         return &self.chosen[(slot * self.streams + stream) * self.chosen_stride]
@@ -48,11 +57,13 @@ cdef class MixtureScorer(Scorer):
     cdef inline double* remembered_of(self, Py_ssize_t slot, Py_ssize_t stream) noexcept nogil:
         return &self.remembered[(slot * self.streams + stream) * self.top_n]
 
-    cdef inline double mix(
-        self, const float* weights, const int* chosen, const double* values
-    ) noexcept nogil:
-        cdef double total = 0
-        cdef Py_ssize_t rank
-        for rank in range(self.top_n):
-            total += weights[chosen[rank]] * values[rank]
-        return total
+
+cdef inline double mix(
+    const float* weights, const int* chosen, const double* values, Py_ssize_t top_n
+) noexcept nogil:
+    """Weigh and add densities in order. `chosen` is NULL if they are all of the Gaussians."""
+    cdef double total = weights[chosen[0] if chosen else 0] * values[0]
+    cdef Py_ssize_t rank
+    for rank in range(1, top_n):
+        total += weights[chosen[rank] if chosen else rank] * values[rank]
+    return total

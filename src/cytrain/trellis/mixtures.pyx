@@ -17,16 +17,6 @@ cdef double HEADROOM = 10
 cdef double LOWEST_SCALE = -708.407751281802
 
 
-cdef inline void insert(
-    double* best, int* chosen, Py_ssize_t last, double score, int gaussian
-) noexcept nogil:
-    """Put a score in its place among ranks 0 to `last`, whose own is lost."""
-    while last > 0 and score > best[last - 1]:
-        best[last], chosen[last] = best[last - 1], chosen[last - 1]
-        last -= 1
-    best[last], chosen[last] = score, gaussian
-
-
 @cython.final
 cdef class MixtureScorer(Scorer):
     """One thread's scorer. `bind` turns it to the utterance that its graph now holds."""
@@ -37,27 +27,30 @@ cdef class MixtureScorer(Scorer):
         self.senones, self.codebooks = Slots(), Slots()
         self.top_n, self.streams = model.top_n, model.streams
         self.scales_per_frame = self.streams
-        self.tyings = allocate(0, sizeof(Tying), "iiii")
-        self.log_scales, self.peaks, self.listed = doubles(0), doubles(self.streams), ints(0)
+        self.tyings = allocate(0, sizeof(Tying), "qqiiii")
+        self.log_scales, self.listed = doubles(0), ints(0)
         self.chosen_stride = self.top_n if self.top_n < model.densities else 0
 
     def bind(self, const float[::1] cepstra):
         """Take the utterance's normalised cepstra."""
-        cdef int i, count = self.graph.state_count
+        cdef Py_ssize_t i, count = self.graph.state_count, row = self.streams * self.model.densities
         cdef State state
+        cdef Tying* tying
         if count > self.tyings.shape[0]:
-            self.tyings = allocate(2 * count, sizeof(Tying), "iiii")
+            self.tyings = allocate(2 * count, sizeof(Tying), "qqiiii")
+            self.selected, self.selected_places = ints(2 * count), ints(2 * count)
         self.senones.reset(count)
         self.codebooks.reset(count)
+        self.remembers = False
         for i in range(count):
-            state = self.graph.states[i]
+            state, tying = self.graph.states[i], &self.tyings[i]
             if state.senone != SILENT:
-                self.tyings[i].senone = self.senones.assign(state.senone)
-                self.tyings[i].ci_senone = self.senones.assign(state.ci_senone)
-                self.tyings[i].codebook = self.codebooks.assign(self.model.codebook_of[state.senone])
-                self.tyings[i].ci_codebook = self.codebooks.assign(
-                    self.model.codebook_of[state.ci_senone]
-                )
+                tying.weights, tying.ci_weights = state.senone * row, state.ci_senone * row
+                tying.senone = self.senones.assign(state.senone)
+                tying.ci_senone = self.senones.assign(state.ci_senone)
+                tying.codebook = self.codebooks.assign(self.model.codebook_of[state.senone])
+                tying.ci_codebook = self.codebooks.assign(self.model.codebook_of[state.ci_senone])
+                self.remembers |= tying.codebook != tying.ci_codebook
 
         cdef Py_ssize_t slots = self.codebooks.count, cells = self.streams * self.top_n
         cdef Layout layout = EVERY_DENSITY
@@ -69,9 +62,9 @@ cdef class MixtureScorer(Scorer):
             self.log_scales = doubles(2 * self.frames * self.streams)
         if slots >= self.listed.shape[0]:
             self.listed, self.places = ints(2 * slots), ints(2 * slots)
+            self.entries = allocate(2 * slots, sizeof(long long), "q")
             self.stream_room = (2 * slots * self.top_n + BLOCK) & -BLOCK
-            self.logs = doubles(self.streams * self.stream_room)
-            self.values = doubles(self.streams * self.stream_room)
+            self.logs, self.values = doubles(self.stream_room), doubles(self.streams * self.stream_room)
             self.chosen, self.remembered = ints(2 * slots * cells), doubles(2 * slots * cells)
             for i in range(self.top_n):
                 self.chosen[i] = i
@@ -80,106 +73,129 @@ cdef class MixtureScorer(Scorer):
     cdef int prepare(self) except -1 nogil:
         return self.blocks.compute_features()
 
-    cdef int score(
-        self, Sweep sweep, int frame, const int* states, int count, double* emissions
-    ) except -1 nogil:
+    cdef int select(self, const int* states, int count) except -1 nogil:
+        memcpy(&self.selected[0], states, count * sizeof(int))
+        self.selected_count, self.is_listed = count, False
+        return 0
+
+    cdef int list_codebooks(self, bint with_ci) except -1 nogil:
+        cdef Py_ssize_t i, place, count = 0
+        cdef const Tying* tying
+        for i in range(self.selected_count):
+            tying = &self.tyings[self.selected[i]]
+            place = self.places[tying.codebook]  # Left over from an earlier list, unless it checks.
+            if place >= count or self.listed[place] != tying.codebook:
+                place = self.places[tying.codebook] = count
+                self.listed[count] = tying.codebook
+                count += 1
+                if with_ci and not (
+                    self.places[tying.ci_codebook] < count
+                    and self.listed[self.places[tying.ci_codebook]] == tying.ci_codebook
+                ):
+                    self.places[tying.ci_codebook], self.listed[count] = count, tying.ci_codebook
+                    count += 1
+            self.selected_places[i] = place
+        self.listed_count, self.is_listed, self.lists_ci, self.found_block = count, True, with_ci, -1
+        return 0
+
+    cdef int find_block(self, Py_ssize_t block) except -1 nogil:
+        cdef Py_ssize_t place, evictions = -1
+        while evictions != self.blocks.evictions:  # A full cache may drop what was just found.
+            evictions = self.blocks.evictions
+            for place in range(self.listed_count):
+                self.entries[place] = self.blocks.find(self.listed[place], &self.codebooks.ids[0], block)
+        self.found_block = block
+        return 0
+
+    cdef int score(self, Sweep sweep, int frame, double* emissions) except -1 nogil:
         # SphinxTrain scores a CI codebook only along with the first state that needs it, and not
         # in the first frame of the backward sweep. Others get what was last remembered.
-        cdef bint with_ci = sweep == BEST_PATH or (sweep == BACKWARD and frame > 0)
+        cdef bint with_ci = self.remembers and (sweep == BEST_PATH or (sweep == BACKWARD and frame > 0))
         cdef bint seeded = frame > 0 and (
             sweep == FORWARD or (sweep == BACKWARD and frame < self.frames - 1)
         )
-        cdef Py_ssize_t i, stream, slot, start
+        cdef Py_ssize_t i, stream, lane = frame & (BLOCK - 1), top_n = self.top_n
         cdef double* scale = &self.log_scales[frame * self.streams]
-        cdef double emission
-        self.listed_count = 0
-        for stream in range(self.streams):
-            self.peaks[stream] = -INFINITY
-        for i in range(count):
-            if self.add_codebook(self.tyings[states[i]].codebook, frame, seeded) and with_ci:
-                self.add_codebook(self.tyings[states[i]].ci_codebook, frame, seeded)
+        cdef double* values
+        cdef double peak
+        if not self.is_listed or with_ci != self.lists_ci:
+            self.list_codebooks(with_ci)
+        if frame // BLOCK != self.found_block:
+            self.find_block(frame // BLOCK)
 
         for stream in range(self.streams):
+            if self.blocks.layout == CANDIDATES:
+                peak = self.search_from_seeds(stream, frame, seeded)
+            elif self.blocks.layout == BEST_DENSITIES:
+                peak = self.gather_best(stream, lane)
+            elif top_n == 1:  # The usual sizes are spelt out so that their loops are unrolled.
+                peak = gather_all(self, stream, lane, 1)
+            elif top_n == 8:
+                peak = gather_all(self, stream, lane, 8)
+            else:
+                peak = gather_all(self, stream, lane, top_n)
+
             if sweep == FORWARD:
-                scale[stream] = self.peaks[stream] - HEADROOM
+                scale[stream] = peak - HEADROOM
             elif scale[stream] <= LOWEST_SCALE:
                 scale[stream] = LOWEST_SCALE + HEADROOM
-            start = stream * self.stream_room
-            self.model.loops.exponentiate(
-                &self.logs[start], self.listed_count * self.top_n, scale[stream], &self.values[start]
-            )
-            if sweep != FORWARD:
-                for i in range(self.listed_count):
-                    memcpy(
-                        self.remembered_of(self.listed[i], stream),
-                        &self.values[start + i * self.top_n],
-                        self.top_n * sizeof(double),
-                    )
-
-        for i in range(count):
-            slot = self.tyings[states[i]].codebook
-            emission = 1
-            for stream in range(self.streams):
-                emission *= self.mix(
-                    self.weights_of(self.graph.states[states[i]].senone, stream),
-                    self.chosen_of(slot, stream),
-                    &self.values[stream * self.stream_room + self.places[slot] * self.top_n],
+            values = &self.values[stream * self.stream_room]
+            self.model.loops.exponentiate(&self.logs[0], self.listed_count * top_n, scale[stream], values)
+            for i in range(self.listed_count if self.remembers and sweep != FORWARD else 0):
+                memcpy(
+                    self.remembered_of(self.listed[i], stream), values + i * top_n,
+                    top_n * sizeof(double),
                 )
-            emissions[i] = emission
+
+            if self.chosen_stride:
+                mix_stream(self, stream, top_n, True, emissions)
+            elif top_n == 1:
+                mix_stream(self, stream, 1, False, emissions)
+            elif top_n == 8:
+                mix_stream(self, stream, 8, False, emissions)
+            else:
+                mix_stream(self, stream, top_n, False, emissions)
         return 0
 
-    cdef inline int add_codebook(self, int slot, int frame, bint seeded) except -1 nogil:
-        """List a codebook and its top log densities. Return 0 if it was listed already."""
-        cdef Py_ssize_t stream, rank, place = self.places[slot]
-        if place < self.listed_count and self.listed[place] == slot:
-            return 0
-        place = self.places[slot] = self.listed_count
-        self.listed[place] = slot
-        self.listed_count += 1
-
-        cdef const double* scores = self.blocks.find(slot, self.codebooks.ids[slot], frame // BLOCK)
-        cdef double* logs = &self.logs[place * self.top_n]
+    cdef double gather_best(self, Py_ssize_t stream, Py_ssize_t lane) except? -1 nogil:
+        cdef Py_ssize_t place, rank, start = stream * self.blocks.stream_cells + lane
+        cdef const double* scores
         cdef int* chosen
-        cdef double peak
-        scores += frame % BLOCK
-        for stream in range(self.streams):
-            if self.blocks.layout == EVERY_DENSITY:
-                for rank in range(self.top_n):
-                    logs[rank] = scores[rank * BLOCK]
-                peak = scores[self.top_n * BLOCK]
-            elif self.blocks.layout == BEST_DENSITIES:
-                chosen = self.chosen_of(slot, stream)
-                for rank in range(self.top_n):
-                    logs[rank] = scores[2 * rank * BLOCK]
-                    chosen[rank] = <int>scores[(2 * rank + 1) * BLOCK]
-                peak = logs[0]
-            else:
-                peak = self.search_from_seeds(scores, stream, frame, seeded, logs)
-            self.peaks[stream] = max(self.peaks[stream], peak)
-            scores += self.blocks.stream_cells
-            logs += self.stream_room
-        return 1
+        cdef double peak = -INFINITY
+        for place in range(self.listed_count):
+            scores = &self.blocks.store[self.entries[place] + start]
+            chosen = self.chosen_of(self.listed[place], stream)
+            for rank in range(self.top_n):
+                self.logs[place * self.top_n + rank] = scores[2 * rank * BLOCK]
+                chosen[rank] = <int>scores[(2 * rank + 1) * BLOCK]
+            peak = max(peak, scores[0])
+        return peak
 
-    cdef double search_from_seeds(
-        self, const double* scores, Py_ssize_t stream, int frame, bint seeded, double* best
-    ) noexcept nogil:
+    cdef double search_from_seeds(self, Py_ssize_t stream, int frame, bint seeded) except? -1 nogil:
         """Find the top N of an utterance's only codebook, and return the best score.
 
         SphinxTrain starts from the neighbouring frame's top N, whose scores it rounds the other way.
         """
+        if self.listed_count == 0:
+            return -INFINITY
         cdef Densities densities = self.model.stream_of(self.codebooks.ids[0], stream)
+        cdef const double* scores = &self.blocks.store[
+            self.entries[0] + stream * self.blocks.stream_cells + frame % BLOCK
+        ]
         cdef const float* features = &self.blocks.features[
             frame * self.model.dimensions + self.model.stream_starts[stream]
         ]
+        cdef double* best = &self.logs[0]
         cdef int* chosen = self.chosen_of(0, stream)
-        cdef Py_ssize_t i, rank, gaussian, last = self.top_n - 1
+        cdef Py_ssize_t i, rank, gaussian, cell, last = self.top_n - 1
         cdef double distance, total
         for rank in range(self.top_n):
             if seeded:
                 gaussian, total = chosen[rank], 0
+                cell = gaussian * densities.length
                 for i in range(densities.length):
-                    distance = features[i] - densities.means[gaussian * densities.length + i]
-                    total += distance * distance * densities.precisions[gaussian * densities.length + i]
+                    distance = features[i] - densities.means[cell + i]
+                    total += distance * distance * densities.precisions[cell + i]
                 insert(best, chosen, rank, densities.log_norms[gaussian] - total, gaussian)
             else:
                 best[rank], chosen[rank] = -INFINITY, 0
@@ -192,3 +208,46 @@ cdef class MixtureScorer(Scorer):
                 if not seeded or rank > last:
                     insert(best, chosen, last, scores[gaussian * BLOCK], gaussian)
         return best[0]
+
+
+cdef inline void insert(
+    double* best, int* chosen, Py_ssize_t last, double score, int gaussian
+) noexcept nogil:
+    """Put a score in its place among ranks 0 to `last`, whose own is lost."""
+    while last > 0 and score > best[last - 1]:
+        best[last], chosen[last] = best[last - 1], chosen[last - 1]
+        last -= 1
+    best[last], chosen[last] = score, gaussian
+
+
+cdef inline double gather_all(
+    MixtureScorer self, Py_ssize_t stream, Py_ssize_t lane, Py_ssize_t densities
+) except? -1 nogil:
+    """Copy one frame's log densities out of their blocks, and return the best."""
+    cdef Py_ssize_t place, rank, start = stream * self.blocks.stream_cells + lane
+    cdef const double* scores
+    cdef double peak = -INFINITY
+    for place in range(self.listed_count):
+        scores = &self.blocks.store[self.entries[place] + start]
+        for rank in range(densities):
+            self.logs[place * densities + rank] = scores[rank * BLOCK]
+        peak = max(peak, scores[densities * BLOCK if densities > 1 else 0])
+    return peak
+
+
+cdef inline int mix_stream(
+    MixtureScorer self, Py_ssize_t stream, Py_ssize_t top_n, bint chooses, double* emissions
+) except -1 nogil:
+    cdef const float* weights = &self.model.weights[stream * self.model.densities]
+    cdef const double* values = &self.values[stream * self.stream_room]
+    cdef const Tying* tying
+    cdef Py_ssize_t i
+    cdef double total
+    for i in range(self.selected_count):
+        tying = &self.tyings[self.selected[i]]
+        total = mix(
+            weights + tying.weights, self.chosen_of(tying.codebook, stream) if chooses else NULL,
+            values + self.selected_places[i] * top_n, top_n,
+        )
+        emissions[i] = emissions[i] * total if stream else total
+    return 0

@@ -3,6 +3,12 @@ cdef enum Sweep:
     BACKWARD
     BEST_PATH
 
+# One link's part in a state's posterior.
+cdef struct Way:
+    double weight  # The posterior, less the state's emission.
+    double posterior
+    int scored  # The state's place among those that were just scored.
+
 
 cdef class Scorer:
     cdef readonly int frames
@@ -10,11 +16,11 @@ cdef class Scorer:
     cdef double[::1] log_scales
 
     cdef int prepare(self) except -1 nogil
-    cdef int score(
-        self, Sweep sweep, int frame, const int* states, int count, double* emissions
-    ) except -1 nogil
+    cdef int select(self, const int* states, int count) except -1 nogil
+    cdef int score(self, Sweep sweep, int frame, double* emissions) except -1 nogil
 
 
 cdef class Collector:
-    cdef int add(self, int state, double weight, double emission, double posterior) except -1 nogil
-    cdef int end_frame(self, int frame) except -1 nogil
+    cdef int collect(
+        self, int frame, const Way* ways, int count, const double* emissions
+    ) except -1 nogil

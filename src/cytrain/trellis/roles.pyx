@@ -8,9 +8,11 @@ cdef class Scorer:
         """Do the work on a new utterance that does not need the interpreter."""
         return 0
 
-    cdef int score(
-        self, Sweep sweep, int frame, const int* states, int count, double* emissions
-    ) except -1 nogil:
+    cdef int select(self, const int* states, int count) except -1 nogil:
+        """Name the states to score from now on. One list often serves for several frames."""
+        raise NotImplementedError
+
+    cdef int score(self, Sweep sweep, int frame, double* emissions) except -1 nogil:
         """Write each state's likelihood, divided by the exponentials of the frame's `log_scales`.
 
         The forward sweep chooses those, `scales_per_frame` for each frame.
@@ -19,11 +21,8 @@ cdef class Scorer:
 
 
 cdef class Collector:
-    """Receives posteriors, from the last frame to the first."""
-
-    cdef int add(self, int state, double weight, double emission, double posterior) except -1 nogil:
-        """Count one way into a state that was just scored. `posterior` is weight x emission."""
-        raise NotImplementedError
-
-    cdef int end_frame(self, int frame) except -1 nogil:
+    cdef int collect(
+        self, int frame, const Way* ways, int count, const double* emissions
+    ) except -1 nogil:
+        """Count the frame that was just scored. Frames come from the last to the first."""
         raise NotImplementedError

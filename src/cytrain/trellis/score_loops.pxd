@@ -3,6 +3,7 @@
 
 cdef enum:
     BLOCK = 8  # Frames scored at once. More would be wasted on states that live only briefly.
+    OVERREAD = 16  # Floats that vector loops may read past the last feature or mean.
 
 # The Gaussians of one stream of one codebook.
 cdef struct Densities:

@@ -5,15 +5,15 @@ from libc.math cimport INFINITY, exp, fabs, fma
 from libc.stdint cimport uint64_t
 
 from cytrain.trellis.score_loops cimport BLOCK, Densities, ScoreLoops
-
-cdef extern from "cytrain/trellis/simd.h" nogil:
-    # Vectors, declared as scalars so that Cython lets arithmetic on them through.
-    ctypedef float Floats
-    ctypedef double Doubles
-    Doubles widen(Floats)
-    enum:
-        VECTOR_LANES
-        EXP_IS_PREDICTABLE
+from cytrain.trellis.simd cimport (
+    EXP_IS_PREDICTABLE,
+    VECTOR_LANES,
+    Doubles,
+    Floats,
+    lowest_bit,
+    sign_bits,
+    widen,
+)
 
 cdef enum:
     TILE = 4  # Gaussians at once: enough separate sums to hide the latency of an addition.
@@ -194,13 +194,24 @@ cdef void exponentiate(
     const double* logs, Py_ssize_t count, double shift, double* values
 ) noexcept nogil:
     """Write exp(log - shift). Both arrays must have room up to a multiple of BLOCK."""
-    cdef Py_ssize_t i
-    if EXP_IS_PREDICTABLE:
-        for i in range((count + BLOCK - 1) & -BLOCK):
-            values[i] = predicted_exp(logs[i] - shift)
-    for i in range(count):
-        if not EXP_IS_PREDICTABLE or values[i] < 0:
+    cdef Py_ssize_t i, first, vector
+    cdef uint64_t unsure
+    if not EXP_IS_PREDICTABLE:
+        for i in range(count):
             values[i] = exp(logs[i] - shift)
+        return
+    for i in range((count + BLOCK - 1) & -BLOCK):
+        values[i] = predicted_exp(logs[i] - shift)
+    # The unsure ones are found 64 at a time, since a branch for each would often be mispredicted.
+    for first in range(0, count, 64):
+        unsure = 0
+        for vector in range((min(count - first, 64) + VECTOR_LANES - 1) // VECTOR_LANES):
+            unsure |= <uint64_t>sign_bits((<Doubles*>(values + first))[vector]) << vector * VECTOR_LANES
+        unsure &= ~<uint64_t>0 >> max(64 - (count - first), 0)
+        while unsure:
+            i = first + lowest_bit(unsure)
+            values[i] = exp(logs[i] - shift)
+            unsure &= unsure - 1
 
 
 def exponentials(const double[::1] logs, double[::1] values):

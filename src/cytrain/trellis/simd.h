@@ -1,20 +1,25 @@
-/* The widest vectors that this build has. Compilers vectorise float-to-double loops poorly. */
+/* The widest vectors that this build has. Compilers vectorise short and mixed loops poorly. */
+#include <math.h>
 #if defined(__AVX512F__)
 #include <immintrin.h>
 #define VECTOR_LANES 8
 #define widen _mm512_cvtps_pd
+#define sign_bits(x) _mm512_movepi64_mask((__m512i)(x))
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define VECTOR_LANES 4
 #define widen _mm256_cvtps_pd
+#define sign_bits _mm256_movemask_pd
 #else
 #define VECTOR_LANES 2
 #define widen(x) __builtin_convertvector(x, Doubles)
+#define sign_bits(x) (((x)[0] < 0) | ((x)[1] < 0) << 1)
 #endif
+#define narrow(x) __builtin_convertvector(x, Floats)
 typedef float Floats __attribute__((vector_size(4 * VECTOR_LANES), aligned(4), may_alias));
+typedef float WideFloats __attribute__((vector_size(8 * VECTOR_LANES), aligned(4), may_alias));
 typedef double Doubles __attribute__((vector_size(8 * VECTOR_LANES), aligned(8), may_alias));
 
-#include <math.h>
 #if defined(__FMA__) && defined(__GLIBC__)
 #define EXP_IS_PREDICTABLE 1
 #else

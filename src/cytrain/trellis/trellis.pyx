@@ -13,10 +13,9 @@ from cytrain.trellis.forward cimport (
     INCONSISTENT,
     NONE,
     UNLIKELY_START,
-    Cell,
     Forward,
 )
-from cytrain.trellis.roles cimport BEST_PATH, Collector, Scorer
+from cytrain.trellis.roles cimport BEST_PATH, Collector, Scorer, Way
 
 from cytrain.trellis.search import Summary
 
@@ -28,6 +27,11 @@ FAILURES = {
     INCONSISTENT: "the forward and backward sums disagree",
 }
 cdef const int[::1] NO_PHONES = array("i")
+
+cdef struct Cell:
+    double alpha
+    int state
+    int best_source
 
 
 cdef class Trellis:
@@ -57,7 +61,7 @@ cdef class Trellis:
         ):
             raise ValueError("the arrays do not fit the utterance")
         self.forward.reset(search.forward_beam, keeps_sources, NO_PHONES if phones is None else phones)
-        self.backward.reset(collector, &link_counts[0], search.backward_beam, <float>search.floor)
+        self.backward.reset(collector, link_counts, search.backward_beam, <float>search.floor)
         with nogil:
             memset(&link_counts[0], 0, self.graph.link_count * sizeof(float))
             self.scorer.prepare()
@@ -80,7 +84,12 @@ cdef class Trellis:
         return Summary(FAILURES[failure], log_likelihood, forward, backward)
 
     cdef inline Cell cell(self, int frame, int place) noexcept nogil:
-        return self.forward.cells[self.forward.first_cells[frame] + place]
+        cdef Py_ssize_t cell = self.forward.columns[frame].first_cell + place
+        return Cell(
+            self.forward.alphas[cell],
+            self.forward.states[self.forward.columns[frame].first_state + place],
+            self.forward.best_sources[cell],
+        )
 
     cdef inline bint is_silent(self, Cell cell) noexcept nogil:
         return self.graph.states[cell.state].senone == SILENT
@@ -99,11 +108,13 @@ cdef class Trellis:
         cdef int link, frame = self.forward.frames - 1
         cdef Cell source, cell = self.cell(frame, self.forward.final_place)
         cdef double emission
+        cdef Way way
         while True:
             if not self.is_silent(cell):
-                self.scorer.score(BEST_PATH, frame, &cell.state, 1, &emission)
-                collector.add(cell.state, 1 / emission, emission, 1)
-                collector.end_frame(frame)
+                self.scorer.select(&cell.state, 1)
+                self.scorer.score(BEST_PATH, frame, &emission)
+                way = Way(1 / emission, 1, 0)
+                collector.collect(frame, &way, 1, &emission)
                 if frame == 0:
                     return 0
                 frame -= 1
@@ -128,7 +139,7 @@ cdef class Trellis:
             cell = self.cell(frame, place)
             while self.is_silent(cell):
                 cell = self.cell(frame, cell.best_source)
-            path.append((cell.state, log(cell.alpha) + log(self.forward.scales[frame])))
+            path.append((cell.state, log(cell.alpha) + log(self.forward.columns[frame].scale)))
             place = cell.best_source
         path.reverse()
         return path

@@ -1,0 +1,305 @@
+"""One utterance's own sums.
+
+SphinxTrain sums each utterance apart in single precision, and then adds it to the totals. Doing the
+same, and adding in list order, is why threads change no byte.
+"""
+
+cimport cython
+from libc.math cimport isfinite
+from libc.string cimport memcpy
+
+from cytrain.buffers cimport floats, ints
+from cytrain.graph.states cimport NO_CELL
+from cytrain.training.moment_loops cimport (
+    CENTRED_PRODUCTS,
+    CENTRED_SQUARES,
+    NO_SQUARES,
+    RAW_PRODUCTS,
+    RAW_SQUARES,
+    Squares,
+    add_moments,
+    add_shares,
+    drain,
+    drain_padded,
+    padded,
+)
+from cytrain.trellis.gaussians cimport MixtureModel
+from cytrain.trellis.mixtures cimport MixtureScorer, Tying, mix
+from cytrain.trellis.roles cimport Collector, Way
+
+from cytrain.formats.tables import zeros
+
+cdef float SMALLEST_COUNT = 1.2e-38
+
+
+cdef float* address(values) except? NULL:
+    if values is None:
+        return NULL
+    cdef float[::1] view = values
+    return &view[0]
+
+
+cdef inline float* offset(float* totals, Py_ssize_t cell, bint keep) noexcept nogil:
+    return totals + cell if keep and totals != NULL else NULL
+
+
+@cython.final
+cdef class Counter(Collector):
+    """Collects for `totals`, a Statistics of the model's shape. Reusable once it is settled."""
+
+    cdef MixtureModel model
+    cdef MixtureScorer scorer
+    cdef object totals
+    cdef float* total_weights
+    cdef float* total_transitions
+    cdef float* total_occupancy
+    cdef float* total_sums
+    cdef float* total_squares
+    cdef Squares squares_kind
+    cdef bint shares_codebooks
+    cdef Py_ssize_t streams, densities, top_n
+
+    # Which senone, codebook or transition each local sum is for.
+    cdef int[::1] senones, codebooks, cells
+    cdef Py_ssize_t senone_count, codebook_count, link_count
+    cdef readonly object link_counts
+    cdef float[::1] links, weights, occupancy
+    # codebook slot x stream x density x (padded sums, padded squares)
+    cdef float[::1] moments
+    cdef int[::1] moment_starts
+
+    cdef float[::1] frame_counts  # For the frame in hand: codebook slot x stream x rank.
+    cdef int[::1] stale, is_stale  # Slots that it counts for although they were not scored.
+    cdef Py_ssize_t stale_count
+    cdef readonly list posteriors
+
+    def __init__(self, MixtureModel model, totals):
+        self.model, self.totals = model, totals
+        self.streams, self.densities, self.top_n = model.streams, model.densities, model.top_n
+        self.shares_codebooks = model.shape.codebooks < model.codebook_of.shape[0]
+        self.total_weights = address(totals.weights and totals.weights.values)
+        self.total_transitions = address(totals.transitions and totals.transitions.values)
+        gaussians = totals.gaussians
+        if gaussians:
+            self.total_occupancy = address(gaussians.occupancy)
+            self.total_sums, self.total_squares = address(gaussians.sums), address(gaussians.squares)
+        if self.total_squares != NULL and gaussians.full:
+            self.squares_kind = CENTRED_PRODUCTS if gaussians.centred else RAW_PRODUCTS
+        elif self.total_squares != NULL:
+            self.squares_kind = CENTRED_SQUARES if gaussians.centred else RAW_SQUARES
+        cdef Py_ssize_t stream
+        self.moment_starts = ints(self.streams + 1)
+        for stream, length in enumerate(model.shape.stream_lengths):
+            self.moment_starts[stream + 1] = self.moment_starts[stream] + self.moment_size(length)
+        self.senones, self.codebooks, self.cells = ints(0), ints(0), ints(0)
+
+    def begin(self, MixtureScorer scorer, bint keeps_posteriors=False):
+        """Get ready for the utterance that `scorer` is bound to."""
+        cdef Py_ssize_t i, room, gaussians = self.streams * self.densities
+        self.scorer = scorer
+        self.posteriors = [] if keeps_posteriors else None
+        self.senone_count, self.codebook_count = scorer.senones.count, scorer.codebooks.count
+        self.link_count = scorer.graph.link_count
+        if self.senone_count >= self.senones.shape[0]:
+            room = 2 * self.senone_count
+            self.senones, self.weights = ints(room), floats(room * gaussians)
+        if self.codebook_count >= self.codebooks.shape[0]:
+            room = 2 * self.codebook_count
+            self.codebooks, self.stale, self.is_stale = ints(room), ints(room), ints(room)
+            self.occupancy, self.frame_counts = floats(room * gaussians), floats(room * gaussians)
+            self.moments = floats(room * self.densities * self.moment_starts[self.streams])
+        if self.link_count >= self.cells.shape[0]:
+            self.cells = ints(2 * self.link_count)
+            self.links = self.link_counts = zeros(2 * self.link_count + 1)
+        memcpy(&self.senones[0], &scorer.senones.ids[0], self.senone_count * sizeof(int))
+        memcpy(&self.codebooks[0], &scorer.codebooks.ids[0], self.codebook_count * sizeof(int))
+        for i in range(self.link_count):
+            self.cells[i] = scorer.graph.outgoing[i].reference
+
+    @property
+    def is_finite(self):
+        cdef Py_ssize_t i
+        cdef bint finite = True
+        for i in range(self.codebook_count * self.streams * self.densities):
+            finite &= isfinite(self.occupancy[i])
+        return finite
+
+    cdef inline Py_ssize_t square_rows(self, Py_ssize_t length) noexcept nogil:
+        if self.squares_kind >= RAW_PRODUCTS:
+            return length
+        return 0 if self.squares_kind == NO_SQUARES else 1
+
+    cdef inline Py_ssize_t moment_size(self, Py_ssize_t length) noexcept nogil:
+        return padded(length) * (1 + self.square_rows(length))
+
+    cdef int collect(
+        self, int frame, const Way* ways, int count, const double* emissions
+    ) except -1 nogil:
+        cdef Py_ssize_t stream
+        for stream in range(self.streams):
+            # The simplest case is spelt out so that the compiler can strip its loops.
+            if self.densities == 1 and self.streams == 1:
+                self.share_out(ways, count, emissions, 0, 1, 1, 1)
+            else:
+                self.share_out(ways, count, emissions, stream, self.streams, self.densities, self.top_n)
+        if self.posteriors is not None:
+            with gil:
+                self.record_posteriors(frame)
+        for stream in range(self.streams):
+            self.add_frame(frame, stream, &self.scorer.listed[0], self.scorer.listed_count)
+            self.add_frame(frame, stream, &self.stale[0], self.stale_count)
+        while self.stale_count:
+            self.stale_count -= 1
+            self.is_stale[self.stale[self.stale_count]] = False
+        return 0
+
+    cdef inline int share_out(
+        self, const Way* ways, Py_ssize_t count, const double* emissions, Py_ssize_t stream,
+        Py_ssize_t streams, Py_ssize_t densities, Py_ssize_t top_n,
+    ) except -1 nogil:
+        """Count each way for its state's senone and codebook, and for those of the CI phone."""
+        cdef const float* all_weights = &self.model.weights[stream * densities]
+        cdef const double* all_values = &self.scorer.values[stream * self.scorer.stream_room]
+        cdef const Way* way
+        cdef const Tying* tying
+        cdef const float* weights
+        cdef const double* values
+        cdef const int* chosen = NULL
+        cdef float* ci_counts
+        cdef double other_streams = 1, total
+        cdef bint copies_shares
+        cdef Py_ssize_t i
+        for i in range(count):
+            way = ways + i
+            tying = &self.scorer.tyings[self.scorer.selected[way.scored]]
+            weights = all_weights + tying.weights
+            values = all_values + self.scorer.selected_places[way.scored] * top_n
+            if top_n < densities:
+                chosen = self.scorer.chosen_of(tying.codebook, stream)
+            if streams > 1:
+                other_streams = emissions[way.scored] / mix(weights, chosen, values, top_n)
+            ci_counts = NULL
+            if tying.weights != tying.ci_weights:
+                ci_counts = &self.weights[(tying.ci_senone * streams + stream) * densities]
+            # Where senones share codebooks, the CI senone copies the state's own shares.
+            copies_shares = tying.codebook == tying.ci_codebook or self.shares_codebooks
+            add_shares(
+                weights, chosen, values, top_n, other_streams, way.weight,
+                &self.frame_counts[(tying.codebook * streams + stream) * top_n],
+                &self.weights[(tying.senone * streams + stream) * densities],
+                ci_counts if copies_shares else NULL,
+            )
+            if tying.codebook == tying.ci_codebook:
+                continue
+            weights = all_weights + tying.ci_weights
+            values = self.scorer.remembered_of(tying.ci_codebook, stream)
+            if top_n < densities:
+                chosen = self.scorer.chosen_of(tying.ci_codebook, stream)
+            total = mix(weights, chosen, values, top_n)
+            if total != 0:
+                self.note_if_stale(tying.ci_codebook)
+                add_shares(
+                    weights, chosen, values, top_n, 1 / total, way.posterior,
+                    &self.frame_counts[(tying.ci_codebook * streams + stream) * top_n],
+                    NULL if copies_shares else ci_counts, NULL,
+                )
+        return 0
+
+    cdef inline int note_if_stale(self, int slot) except -1 nogil:
+        cdef Py_ssize_t place = self.scorer.places[slot]
+        if place >= self.scorer.listed_count or self.scorer.listed[place] != slot:
+            if not self.is_stale[slot]:
+                self.is_stale[slot], self.stale[self.stale_count] = True, slot
+                self.stale_count += 1
+        return 0
+
+    cdef inline int add_frame(
+        self, int frame, Py_ssize_t stream, const int* slots, Py_ssize_t count
+    ) except -1 nogil:
+        """Move the frame's counts for some codebooks into their moments."""
+        cdef Py_ssize_t start = self.model.stream_starts[stream], dimensions = self.model.dimensions
+        cdef Py_ssize_t length = self.model.stream_starts[stream + 1] - start
+        cdef Py_ssize_t size = self.moment_size(length), densities = self.densities, top_n = self.top_n
+        cdef Py_ssize_t slot_moments = self.moment_starts[self.streams] * densities
+        cdef const float* features = &self.scorer.blocks.features[frame * dimensions + start]
+        cdef const float* all_means = &self.model.means[start * densities]
+        cdef float* all_moments = &self.moments[self.moment_starts[stream] * densities]
+        cdef Squares kind = self.squares_kind
+        cdef bint has_moments = self.total_occupancy != NULL
+        cdef Py_ssize_t i, row, rank, gaussian, streams = self.streams
+        cdef float weight
+        for i in range(count):
+            row = slots[i] * streams + stream
+            for rank in range(top_n):
+                weight, self.frame_counts[row * top_n + rank] = self.frame_counts[row * top_n + rank], 0
+                if weight <= SMALLEST_COUNT:  # NaN goes on, for `is_finite` to find.
+                    continue
+                gaussian = self.scorer.chosen[row * top_n + rank] if top_n < densities else rank
+                self.occupancy[row * densities + gaussian] += weight
+                if has_moments:
+                    add_moments(
+                        weight, features,
+                        all_means + self.codebooks[slots[i]] * dimensions * densities + gaussian * length,
+                        length, kind, all_moments + slots[i] * slot_moments + gaussian * size,
+                    )
+        return 0
+
+    cdef int record_posteriors(self, int frame) except -1:
+        cdef Py_ssize_t slot, stream, rank
+        cdef float weight
+        rows = []
+        for slot in range(self.codebook_count):
+            for stream in range(self.streams):
+                for rank in range(self.top_n):
+                    weight = self.frame_counts[(slot * self.streams + stream) * self.top_n + rank]
+                    if weight > SMALLEST_COUNT:
+                        density = self.scorer.chosen_of(slot, stream)[rank]
+                        rows.append((self.codebooks[slot], stream, density, weight))
+        self.posteriors.append((frame, rows))
+        return 0
+
+    def settle(self, bint keep):
+        """Add the sums to the totals, or else drop them. One thread at a time may keep.
+
+        This holds the interpreter's lock, because handing it over would take longer.
+        """
+        cdef Py_ssize_t i, gaussians = self.streams * self.densities
+        for i in range(self.senone_count):
+            drain(
+                &self.weights[i * gaussians], gaussians,
+                offset(self.total_weights, self.senones[i] * gaussians, keep),
+            )
+        for i in range(self.codebook_count):
+            if self.total_occupancy != NULL:
+                self.settle_moments(i, keep)
+            drain(
+                &self.occupancy[i * gaussians], gaussians,
+                offset(self.total_occupancy, self.codebooks[i] * gaussians, keep),
+            )
+        for i in range(self.link_count if keep and self.total_transitions != NULL else 0):
+            if self.cells[i] != NO_CELL:
+                self.total_transitions[self.cells[i]] += self.links[i]
+
+    cdef int settle_moments(self, Py_ssize_t slot, bint keep) except -1:
+        cdef Py_ssize_t stream, density, row, length, width, square_cells = 0
+        for stream in range(self.streams):
+            length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
+            square_cells += self.square_rows(length) * length
+        cdef Py_ssize_t sum_cell = self.codebooks[slot] * self.densities * self.model.dimensions
+        cdef Py_ssize_t square_cell = self.codebooks[slot] * self.densities * square_cells
+        cdef float* sums = &self.moments[slot * self.densities * self.moment_starts[self.streams]]
+        for stream in range(self.streams):
+            length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
+            width = padded(length)
+            for density in range(self.densities):
+                if self.occupancy[(slot * self.streams + stream) * self.densities + density] != 0:
+                    drain_padded(sums, length, offset(self.total_sums, sum_cell, keep))
+                    for row in range(self.square_rows(length)):
+                        drain_padded(
+                            sums + (1 + row) * width, length,
+                            offset(self.total_squares, square_cell + row * length, keep),
+                        )
+                sums += self.moment_size(length)
+                sum_cell += length
+                square_cell += self.square_rows(length) * length
+        return 0

@@ -1,0 +1,12 @@
+cdef extern from "cytrain/trellis/simd.h" nogil:
+    # Vectors, declared as scalars so that Cython lets arithmetic on them through.
+    ctypedef float Floats  # VECTOR_LANES of them
+    ctypedef float WideFloats  # Twice as many
+    ctypedef double Doubles
+    Doubles widen(Floats)
+    Floats narrow(Doubles)
+    unsigned int sign_bits(Doubles)
+    int lowest_bit "__builtin_ctzll"(unsigned long long)
+    enum:
+        VECTOR_LANES
+        EXP_IS_PREDICTABLE
