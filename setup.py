@@ -1,6 +1,7 @@
 """Builds the compiled modules and installs the programs of bin/.
 
-CYTRAIN_CHECKED=1 in the environment turns Cython's bounds checks on.
+CYTRAIN_CHECKED=1 in the environment turns Cython's bounds checks on. CYTRAIN_SANITIZE=1 adds
+the compiler's address and undefined-behaviour sanitizers; tests/fuzz/README.md says how to run it.
 """
 
 import os
@@ -11,13 +12,17 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_py import build_py
 
-CHECKED = os.environ.get("CYTRAIN_CHECKED") == "1"
-BUILD_DIR = "build/checked" if CHECKED else "build/release"
+SANITIZED = os.environ.get("CYTRAIN_SANITIZE") == "1"
+CHECKED = SANITIZED or os.environ.get("CYTRAIN_CHECKED") == "1"
+BUILD_DIR = "build/sanitized" if SANITIZED else "build/checked" if CHECKED else "build/release"
 JOBS = os.cpu_count() or 1
 SHARED_MODULE = "cytrain._cython_shared"
 
 # A fused multiply-add rounds once where SphinxTrain rounds twice, so the compiler may not make any.
 COMPILE_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+
+# These come last, so they override the above and Python's own -fwrapv. -O0 keeps the build short.
+SANITIZER_FLAGS = ["-O0", "-g1", "-fno-wrapv", "-fsanitize=address,undefined"] if SANITIZED else []
 
 # Each *_simd.pyx is built once more for each of these, and cytrain.cpu chooses among the builds.
 WIDER_BUILDS = {
@@ -44,7 +49,8 @@ def extension(source: Path, suffix: str = "", flags: tuple[str, ...] = ()) -> Ex
         [str(source)],
         include_dirs=["src"],
         depends=[str(header) for header in source.parent.glob("*.h")],
-        extra_compile_args=[*COMPILE_FLAGS, *flags],
+        extra_compile_args=[*COMPILE_FLAGS, *flags, *SANITIZER_FLAGS],
+        extra_link_args=SANITIZER_FLAGS,
     )
 
 
