@@ -5,10 +5,10 @@ from __future__ import annotations
 import io
 import os
 import sys
-from _thread import get_ident
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from cytrain.errors import InputError
+from cytrain.formats import drafts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def read_bytes(path: str) -> bytes:
         if path == STANDARD_STREAM:
             data = sys.stdin.buffer.read()
         else:
+            drafts.finish_pending(os.path.dirname(path))
             with open(path, "rb", buffering=0) as file:
                 data = file.read()
     except OSError as error:
@@ -95,38 +96,48 @@ def path_inside(folder: str, name: str) -> str:
     return f"{folder}/{name}"
 
 
-def write_files(contents: Mapping[str, bytes]) -> None:
-    """Write a set of files, creating folders. None is replaced until all are safely written.
+def write_files(contents: Mapping[str, bytes], remove: Iterable[str] = ()) -> None:
+    """Write a set of files, creating folders, and remove others that would be stale beside them.
 
-    "-" is standard output.
+    Nothing changes until all are written, and the files of one folder change together even if the
+    process is killed. "-" is standard output.
     """
-    staged: list[tuple[str, str]] = []
+    changes: dict[str, list[drafts.Change]] = {}
+
+    def changes_in(folder: str) -> list[drafts.Change]:
+        if folder not in changes:
+            if folder and not os.path.isdir(folder):
+                os.makedirs(folder, exist_ok=True)
+            drafts.tidy(folder)
+        return changes.setdefault(folder, [])
+
     path = ""
     try:
         for path, data in contents.items():
             if path == STANDARD_STREAM:
                 sys.stdout.buffer.write(data)
             elif os.path.exists(path) and not os.path.isfile(path):
-                _write(path, data)  # A device or a pipe cannot be replaced, only written to.
+                with open(path, "wb") as file:  # A device or a pipe cannot be replaced.
+                    file.write(data)
             else:
                 final = os.path.realpath(path) if os.path.islink(path) else path
                 folder, name = os.path.split(final)
-                if folder and not os.path.isdir(folder):
-                    os.makedirs(folder, exist_ok=True)
-                writer = f"{os.getpid()}.{get_ident():x}.{len(staged)}"
-                draft = os.path.join(folder, f".{name[:64]}.{writer}.part")
-                staged.append((draft, final))
-                _write(draft, data)
-        for draft, path in staged:
-            os.replace(draft, path)
-        staged.clear()
+                changes_in(folder).append((drafts.write_draft(folder, name, data), name))
+        for path in remove:
+            folder, name = os.path.split(path)
+            drafts.finish_pending(folder)
+            if path not in contents and os.path.lexists(path):
+                changes_in(folder).append(("", name))
+        for folder, staged in changes.items():
+            path = os.path.join(folder, staged[0][1])
+            drafts.commit(folder, staged)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
     finally:
-        for draft, _ in staged:
-            remove_file(draft)
+        for folder, staged in changes.items():
+            drafts.discard(folder, staged)
 
 
 def write_file(path: str, data: bytes) -> None:
@@ -146,8 +157,3 @@ def check_writable(folder: str) -> None:
 def remove_file(path: str) -> None:
     if os.path.lexists(path):
         os.unlink(path)
-
-
-def _write(path: str, data: bytes) -> None:
-    with open(path, "wb") as file:
-        file.write(data)

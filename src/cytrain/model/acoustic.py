@@ -7,7 +7,8 @@ from array import array
 from collections.abc import Mapping
 
 from cytrain.errors import InputError
-from cytrain.formats.files import remove_file, write_files
+from cytrain.formats.drafts import finish_pending
+from cytrain.formats.files import write_files
 from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
 from cytrain.formats.maps import IndexMap, read_map
 from cytrain.formats.mdef import read_mdef
@@ -126,6 +127,7 @@ def check_variances(variances: Gaussians, means: Gaussians, path: str, means_pat
 def read_weights(path: str) -> Table:
     """Read mixture weights. PocketSphinx's packed form stands in for them if they are absent."""
     folder, name = os.path.split(path)
+    finish_pending(folder)
     packed = os.path.join(folder, _PACKED_WEIGHTS)
     if path == packed or (name == _WEIGHTS and not os.path.exists(path) and os.path.exists(packed)):
         from cytrain.formats.sendump import read_sendump
@@ -136,10 +138,8 @@ def read_weights(path: str) -> Table:
 
 def write_model_files(contents: Mapping[str, bytes]) -> None:
     """Write files of a model, and drop a `sendump` that PocketSphinx would prefer to new weights."""
-    write_files(contents)
-    for folder, name in map(os.path.split, contents):
-        if name == _WEIGHTS and os.path.join(folder, _PACKED_WEIGHTS) not in contents:
-            remove_file(os.path.join(folder, _PACKED_WEIGHTS))
+    folders = [folder for folder, name in map(os.path.split, contents) if name == _WEIGHTS]
+    write_files(contents, [os.path.join(folder, _PACKED_WEIGHTS) for folder in folders])
 
 
 def senone_map(definition: ModelDefinition, tying: str) -> IndexMap:

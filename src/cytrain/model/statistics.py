@@ -7,7 +7,8 @@ from array import array
 from collections.abc import Collection, Iterator, Sequence
 
 from cytrain.errors import InputError
-from cytrain.formats.files import remove_file, write_files
+from cytrain.formats.drafts import finish_pending
+from cytrain.formats.files import write_files
 from cytrain.formats.gaussian_counts import (
     GaussianCounts,
     encode_gaussian_counts,
@@ -19,9 +20,8 @@ from cytrain.records import NamedTuple
 
 # The file that holds each field of Statistics.
 FILE_NAMES = {"weights": "mixw_counts", "transitions": "tmat_counts", "gaussians": "gauden_counts"}
-# A folder that holds either of these has counts that are not yet whole.
+# A folder that holds this has counts that are not yet whole.
 CHECKPOINT = "ckpt"
-_BEING_WRITTEN = ".unfinished"
 
 
 class Statistics(NamedTuple):
@@ -65,18 +65,14 @@ class Statistics(NamedTuple):
 
     def save(self, folder: str) -> None:
         """Replace whatever counts the folder holds."""
-        marker = os.path.join(folder, _BEING_WRITTEN)
-        contents = self.encode(folder)
-        write_files({marker: b"", **contents})
-        for name in (*FILE_NAMES.values(), CHECKPOINT):
-            if os.path.join(folder, name) not in contents:
-                remove_file(os.path.join(folder, name))
-        remove_file(marker)
+        stale = [os.path.join(folder, name) for name in (*FILE_NAMES.values(), CHECKPOINT)]
+        write_files(self.encode(folder), stale)
 
     @staticmethod
     def load(folder: str, fields: Collection[str]) -> Statistics:
         """Read the named fields from a folder of counts."""
-        if any(os.path.exists(os.path.join(folder, name)) for name in (CHECKPOINT, _BEING_WRITTEN)):
+        finish_pending(folder)
+        if os.path.exists(os.path.join(folder, CHECKPOINT)):
             raise InputError(f"{folder}: its counts are unfinished; run bw again to finish them")
         paths = {field: os.path.join(folder, FILE_NAMES[field]) for field in fields}
         statistics = Statistics(

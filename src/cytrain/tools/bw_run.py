@@ -10,6 +10,7 @@ from operator import attrgetter
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import FeatureSettings
+from cytrain.formats.drafts import finish_pending
 from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import Repeatable, check_writable, encode_text, path_inside, write_file
 from cytrain.formats.numbers import all_finite
@@ -220,6 +221,7 @@ def _run_pass(
     if interval:
         options.require("accumdir")
     path = os.path.join(options["accumdir"] or "", CHECKPOINT)
+    finish_pending(os.path.dirname(path))
     resumes = options["accumdir"] and os.path.exists(path)
     if interval or resumes:
         from cytrain.training.checkpoint import Checkpoint

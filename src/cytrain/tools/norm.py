@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cytrain.errors import InputError
+from cytrain.formats.drafts import finish_pending
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
 from cytrain.formats.tables import Table, encode_table
@@ -80,6 +81,7 @@ def _wanted_fields(options: Options) -> list[str]:
     if not fields and not options["oaccumdir"]:
         raise InputError("there is nothing to write; give -meanfn, -varfn, -mixwfn or -tmatfn")
     folder = options["accumdir"][0]
+    finish_pending(folder)
     present = [f for f, name in FILE_NAMES.items() if os.path.exists(os.path.join(folder, name))]
     return fields or present or list(FILE_NAMES)
 

@@ -9,14 +9,15 @@ from importlib import import_module
 
 from cytrain import __version__
 from cytrain.errors import InputError
+from cytrain.formats import drafts
 from cytrain.records import NamedTuple
 from cytrain.tools.flags import Flag, Options, boolean
+from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
 
 _STANDARD_FLAGS = (
     Flag("help", boolean, "no", "Show this help"),
     Flag("example", boolean, "no", "Show an example"),
 )
-_INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
@@ -55,8 +56,8 @@ def format_help(name: str, program: Program) -> str:
 
 def run_program(name: str, arguments: Sequence[str]) -> int:
     """Run an executable in this process, and return its exit status."""
-    program: Program = import_module(f"cytrain.tools.{name}").PROGRAM
     try:
+        program: Program = import_module(f"cytrain.tools.{name}").PROGRAM
         match arguments:
             case [] | ["-h" | "-help" | "--help"]:
                 print(format_help(name, program))
@@ -81,7 +82,7 @@ def run_program(name: str, arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return _BROKEN_PIPE
     except KeyboardInterrupt:
-        problem, status = "interrupted", _INTERRUPTED
+        problem, status = "interrupted", INTERRUPTED
     except MemoryError:
         problem, status = "out of memory", 1
     except (InputError, OSError) as error:
@@ -95,7 +96,9 @@ def launch(name: str) -> None:
     """Be the executable `name`."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    enforce_interrupts(f"FATAL: {name}: interrupted")
     status = run_program(name, sys.argv[1:])
+    drafts.abandon()  # After a failure, other threads may still be writing.
     _flush_quietly()
     os._exit(status)  # Tearing the interpreter down takes as long as a small program's work.
 
