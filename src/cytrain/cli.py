@@ -1,0 +1,59 @@
+"""The `sphinxtrain` command."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import click
+
+from cytrain import __version__
+from cytrain.errors import InputError, suggestion
+
+_COMMANDS = ("setup", "run", "list", "align", "compare")
+
+
+class Choices(NamedTuple):
+    """The options that SphinxTrain takes before the command's name."""
+
+    task: str | None
+    stages: str | None
+    first_stage: str | None
+    cfg: str | None
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(f"unknown command {cmd_name}{suggestion(cmd_name, _COMMANDS)}")
+        module = import_module(f"cytrain.commands.{cmd_name}")
+        return next(each for each in vars(module).values() if isinstance(each, click.Command))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-t", "--task", metavar="NAME", help="For setup: the project's name.")
+@click.option("-s", "--stages", metavar="A,B", help="For run: only these stages, by name or number.")
+@click.option("-f", "--from", "first_stage", metavar="STAGE", help="For run: start at this stage.")
+@click.option("--cfg", metavar="FILE", help="For run: the settings, if not etc/sphinx_train.cfg.")
+@click.version_option(__version__, prog_name="sphinxtrain (cytrain)")
+@click.pass_context
+def main(ctx: click.Context, /, **options: str | None) -> None:
+    """Train, test and use acoustic models for PocketSphinx."""
+    choices = ctx.obj = Choices(**options)
+    if choices.task and ctx.invoked_subcommand not in ("setup", "run"):
+        ctx.fail("-t goes with setup")
+    if any(choices[1:]) and ctx.invoked_subcommand != "run":
+        ctx.fail("-s, -f and --cfg go with run")

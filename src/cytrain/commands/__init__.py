@@ -1,0 +1,1 @@
+"""The commands of `sphinxtrain`. Each module is loaded only when its command is used."""
