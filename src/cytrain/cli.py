@@ -45,7 +45,9 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("-t", "--task", metavar="NAME", help="For setup: the project's name.")
-@click.option("-s", "--stages", metavar="A,B", help="For run: only these stages, by name or number.")
+@click.option(
+    "-s", "--stages", metavar="A,B", help="For run: only these stages, by name or number."
+)
 @click.option("-f", "--from", "first_stage", metavar="STAGE", help="For run: start at this stage.")
 @click.option("--cfg", metavar="FILE", help="For run: the settings, if not etc/sphinx_train.cfg.")
 @click.version_option(__version__, prog_name="sphinxtrain (cytrain)")

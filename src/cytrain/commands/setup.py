@@ -19,4 +19,6 @@ def setup(ctx: click.Context) -> None:
     for path in result.written:
         click.echo(f"Wrote {os.path.relpath(path)}")
     for path in result.kept:
-        click.echo(f"Kept {os.path.relpath(path)}, which has been edited; delete it to start afresh")
+        click.echo(
+            f"Kept {os.path.relpath(path)}, which has been edited; delete it to start afresh"
+        )

@@ -33,6 +33,8 @@ class Config:
         """A list or tuple is a Perl array, and None is undefined. `source` is for messages."""
         self.source = source
         self.variables: dict[str, str] = {}
+        # The variables that have been asked for, with their states. A caller may swap it.
+        self.consulted: dict[str, object] = {}
         self._arrays: dict[str, list[str]] = {}
         for name, value in variables.items():
             if isinstance(value, list | tuple):
@@ -46,7 +48,14 @@ class Config:
             if intended := _misspelt(name):
                 self.warnings.append(f"{source}: nothing reads ${name}; did you mean ${intended}?")
 
+    def state(self, name: str) -> object:
+        """Return something that differs whenever the variable's effect may."""
+        if name == "CFG_PARITY" and _parity_in_environment():
+            return "yes"
+        return self.variables.get(name, self._arrays.get(name))
+
     def text(self, name: str) -> str | None:
+        self.consulted[name] = self.state(name)
         absent = VARIABLES[name].absent
         if name in self.variables or absent is None:
             return self.variables.get(name)
@@ -91,6 +100,7 @@ class Config:
 
     def array(self, name: str) -> list[str]:
         """Return the items of `@name`, of which an absent array has none."""
+        self.consulted[name] = self.state(name)
         return list(self._arrays.get(VARIABLES[name].name, ()))
 
     def bad_value(self, name: str, expected: str) -> InputError:

@@ -30,6 +30,10 @@ class Project:
         """The one for training and decoding, which is never stage 00a's."""
         if self.config.switch("CFG_FORCE_ALIGN_SPD"):
             return self.alignment_file("spdict")
+        return self.dictionary_as_given
+
+    @property
+    def dictionary_as_given(self) -> str:
         path = self.config.path("CFG_DICTIONARY")
         return f"{path}.full" if self.config.switch("CFG_G2P_MODEL") else path
 
@@ -47,8 +51,8 @@ class Project:
         return Lists(self.config.path("CFG_LISTOFFILES"), self.config.path("CFG_TRANSCRIPTFILE"))
 
     @property
-    def training_lists(self) -> Lists:
-        """What the passes of stages 20, 30 and 50 read."""
+    def first_training_lists(self) -> Lists:
+        """What stage 20 reads. SphinxTrain would take stage 21's, left by an earlier run."""
         if self.config.switch("CFG_VTLN"):
             stem = f"{self.folder}/vtlnout/{self.name}"
             return Lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
@@ -56,9 +60,19 @@ class Project:
             return self.aligned_lists._replace(transcripts=self.alignment_file("sptranscripts"))
         if self.config.switch("CFG_FORCEDALIGN"):
             return self.aligned_lists
-        if self.config.switch("CFG_MULTIPRON") and os.path.isfile(self.multipron_transcripts):
-            return self.given_lists._replace(transcripts=self.multipron_transcripts)
         return self.given_lists
+
+    @property
+    def training_lists(self) -> Lists:
+        """What stages 22, 30 and 50 read."""
+        lists = self.first_training_lists
+        if (
+            lists == self.given_lists
+            and self.config.switch("CFG_MULTIPRON")
+            and os.path.isfile(self.multipron_transcripts)
+        ):
+            return lists._replace(transcripts=self.multipron_transcripts)
+        return lists
 
     @property
     def aligned_lists(self) -> Lists:

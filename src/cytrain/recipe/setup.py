@@ -58,13 +58,18 @@ def filled_feat_params(config: Config) -> dict[str, str]:
     settings = {}
     for flag, value in read_feat_params(path).items():
         names = _PLACEHOLDER.findall(value)
-        if all(config.variables.get(name) for name in names):
+        if all(_value(config, name) for name in names):
             settings[flag] = _PLACEHOLDER.sub(lambda found: config.variables[found[1]], value)
         elif unknown := [name for name in names if name not in VARIABLES | config.variables]:
             raise InputError(
                 f"{path}: -{flag} stands for ${unknown[0]}, which {config.source} does not set"
             )
     return settings
+
+
+def _value(config: Config, name: str) -> str | None:
+    config.consulted[name] = config.state(name)
+    return config.variables.get(name)
 
 
 def _escape_for_perl(text: str) -> str:

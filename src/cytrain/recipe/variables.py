@@ -23,7 +23,7 @@ _PROJECT = (
     Variable("CFG_SPHINXTRAIN_DIR", "The installation, for users' Perl scripts"),
     Variable("CFG_BIN_DIR", "The folder of the programs, for users' Perl scripts"),
     Variable("CFG_SCRIPT_DIR", "The folder of the stage scripts, for users' Perl scripts"),
-    Variable("CFG_VERBOSE", "0 keeps the messages of Perl scripts off the screen", "0"),
+    Variable("CFG_VERBOSE", "If set to 0, only warnings and results reach the screen", "0"),
     Variable("CFG_LIST_DIR", "The folder of the lists and dictionaries"),
     Variable("CFG_LOG_DIR", "The folder of the logs"),
     Variable("CFG_QMGR_DIR", "The folder for the output of queued jobs"),
@@ -99,6 +99,13 @@ _TRAINING = (
     Variable("CFG_CD_TOPN", "Best Gaussians to use in context-dependent passes; if absent, all"),
     Variable("CFG_CD_VITERBI", "Count only the best path in stage 50", "no"),
     Variable("CFG_MULTIPRON_TRAINING", "Sum over every pronunciation of each word", "no"),
+    Variable(
+        "CFG_UNTIED_INVENTORY",
+        "transcript-reachable, linear or all-triphone; if absent, the first with multipron",
+    ),
+    Variable(
+        "CFG_MEMORY_BUDGET", "Megabytes of features and graphs to keep between passes", "1024"
+    ),
     Variable("CFG_NPART", "Parts whose counts are summed apart; it affects rounding", "1"),
     Variable("CFG_QUEUE_TYPE", "Where jobs run: Queue, Queue::POSIX or Queue::PBS", "Queue"),
     Variable("CFG_QUEUE_NAME", "The PBS queue; if absent, the cluster's default"),

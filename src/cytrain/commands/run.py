@@ -1,0 +1,45 @@
+"""sphinxtrain [-s STAGES | -f STAGE] run"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import click
+
+from cytrain.commands.screens import open_screen
+from cytrain.limits import MAX_THREADS
+from cytrain.parallel import usable_cores
+from cytrain.recipe.config import CONFIG_FILE, load_config
+from cytrain.recipe.runner import run_stages
+from cytrain.recipe.stages import choose_stages
+
+_INTERRUPTED = 130
+
+
+@click.command()
+@click.option("--resume", is_flag=True, help="Keep what earlier runs finished and is still valid.")
+@click.option(
+    "--threads",
+    type=click.IntRange(1, MAX_THREADS),
+    help="Cores to use; by default all. They never change the result.",
+)
+@click.pass_context
+def run(ctx: click.Context, resume: bool, threads: int | None) -> None:
+    """Run the stages of etc/sphinx_train.cfg, from audio to a decoded model."""
+    choices = ctx.obj
+    if choices.stages and choices.first_stage:
+        ctx.fail("give either -s or -f, not both")
+    stages = choose_stages(choices.stages, choices.first_stage)
+    config = load_config(choices.cfg or CONFIG_FILE)
+    if choices.task and choices.task != config.text("CFG_DB_NAME"):
+        ctx.fail(f"-t is {choices.task}, but {config.source} is for {config.text('CFG_DB_NAME')}")
+    try:
+        with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
+            run_stages(config, stages, screen, threads or usable_cores(), resume)
+    except KeyboardInterrupt:
+        click.echo(
+            "Interrupted. To go on, give the same command with --resume after run.", err=True
+        )
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)  # Threads may still be deep in an utterance.

@@ -1,0 +1,217 @@
+"""The training stages. Each makes a first model and a plan, and hands them to the one loop."""
+
+from __future__ import annotations
+
+import os
+
+from cytrain.errors import InputError
+from cytrain.features.extractor import FeatureExtractor
+from cytrain.formats.files import read_bytes
+from cytrain.formats.gaussians import encode_gaussians
+from cytrain.formats.mdef import encode_mdef, read_mdef
+from cytrain.formats.phone_list import encode_phone_list, read_phone_list
+from cytrain.formats.topology import encode_topology, left_to_right
+from cytrain.graph.builder import GraphBuilder
+from cytrain.limits import MAX_STATES_PER_PHONE
+from cytrain.model.acoustic import CONTINUOUS, AcousticModel, ModelFiles
+from cytrain.model.definition import ModelDefinition, PhoneSet
+from cytrain.recipe.config import Config
+from cytrain.recipe.project import Lists
+from cytrain.recipe.store import Part
+from cytrain.recipe.training import Plan, train
+from cytrain.recipe.workspace import Workspace
+from cytrain.training import inventory
+from cytrain.training.corpus import Folder
+from cytrain.training.flat_start import flat_start
+from cytrain.training.seeding import seed_model
+
+_MAX_PARTS = 10_000
+_MAX_UNTIED_PARTS = 15  # SphinxTrain's limit. The parts decide the rounding, so it is ours too.
+_MAX_UNTIED_TRIPHONES = 100_000
+
+
+def phones_of(work: Workspace) -> PhoneSet:
+    names = read_phone_list(work.use(work.project.phone_list)).phones
+    return inventory.phone_set(names, work.parity)
+
+
+def states_of(config: Config) -> int:
+    return config.integer("CFG_STATESPERHMM", 1, MAX_STATES_PER_PHONE)
+
+
+def train_for_alignment(work: Workspace) -> None:
+    """Stage 10."""
+    plan = _ci_plan(work, "falign_ci", work.project.given_lists, "CFG_FALIGN_CI_MGAU")
+    train(work, plan, _flat_model(work, plan.mdef))
+
+
+def train_ci(work: Workspace, after_multipron: bool = False) -> None:
+    """Stage 20, and with `after_multipron` stage 22."""
+    project, config = work.project, work.config
+    if after_multipron and not (
+        config.switch("CFG_MULTIPRON") and os.path.isfile(project.multipron_transcripts)
+    ):
+        raise InputError("stage 22 needs stage 21's transcripts; set $CFG_MULTIPRON and run that")
+    lists = project.training_lists if after_multipron else project.first_training_lists
+    plan = _ci_plan(work, "ci", lists, "CFG_CI_MGAU")
+    plan.segments_out = _optional_path(config, "CFG_PHSEG_DIR")
+    aligner = _optional_path(config, "CFG_FORCE_ALIGN_MODELDIR")
+    if (
+        (config.switch("CFG_FORCEDALIGN") or config.switch("CFG_VTLN"))
+        and not config.switch("CFG_FALIGN_CI_MGAU")
+        and aligner
+        and os.path.exists(work.use(f"{aligner}/means"))
+    ):
+        plan.fewest_passes = 0
+        mdef = project.architecture_file("falign_ci.mdef")
+        model = work.load_model(aligner, mdef)
+        work.write({plan.mdef: read_bytes(mdef)})
+        _keep_start(work, model, project.model_folder("ci", "flatinitial"))
+    else:
+        model = _flat_model(work, plan.mdef)
+    train(work, plan, model)
+
+
+def train_untied(work: Workspace) -> None:
+    """Stage 30."""
+    project, config = work.project, work.config
+    lists, mdef_path = project.training_lists, project.architecture_file("untied.mdef")
+    phones = phones_of(work)
+    mdef = inventory.untied_mdef(phones, _untied_triphones(work, lists, phones), states_of(config))
+    work.write({mdef_path: encode_mdef(mdef, generated=True)})
+    work.log("make_alltriphonelist", f"INFO: {mdef.senone_count} senones in {mdef_path}")
+    model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
+    folder = project.model_folder("cd", "untied")
+    parts = min(_parts(config), _MAX_UNTIED_PARTS)
+    train(work, Plan(folder, folder, mdef_path, lists, parts, sizes=[]), model)
+
+
+def train_tied(work: Workspace) -> None:
+    """Stage 50."""
+    project, config = work.project, work.config
+    senones = config.integer("CFG_N_TIED_STATES", 1)
+    plan = Plan(
+        folder=project.model_folder("cd", str(senones)),
+        initial_folder=project.model_folder("cd", "initial"),
+        mdef=project.architecture_file(f"{senones}.mdef"),
+        lists=project.training_lists,
+        parts=_parts(config),
+        sizes=_sizes(config, grows=True),
+        top_n=_top_n(config, "CFG_CD_TOPN"),
+        first_pass_scores_all=True,
+        weight_floor=1e-5,
+        transition_floor=1e-5,
+        viterbi=config.switch("CFG_CD_VITERBI"),
+        segments_in=_optional_path(config, "CFG_PHSEG_DIR"),
+    )
+    if plan.segments_in:
+        work.use_listed(plan.lists.file_list, Folder(plan.segments_in, "phseg"))
+    model = _seed_from_ci(work, ModelDefinition(read_mdef(work.use(plan.mdef))), "copy.ci.2.cd")
+    if (extra := model.means.shape.densities - plan.sizes[0]) > 0:
+        work.warn(
+            f"As in SphinxTrain, the tied model starts with the CI model's mixtures, and so ends "
+            f"with {plan.sizes[-1] + extra} Gaussians in each, not {plan.sizes[-1]}"
+        )
+    _keep_start(work, model, plan.initial_folder)
+    train(work, plan, model)
+    work.result(f"The model is in {plan.folder}")
+
+
+def _ci_plan(work: Workspace, kind: str, lists: Lists, growth_switch: str) -> Plan:
+    project, config = work.project, work.config
+    return Plan(
+        folder=project.model_folder(kind),
+        initial_folder=project.model_folder(kind, "initial"),
+        mdef=project.architecture_file(f"{kind}.mdef"),
+        lists=lists,
+        parts=_parts(config),
+        sizes=_sizes(config, config.switch(growth_switch)),
+        top_n=_top_n(config, "CFG_CI_TOPN"),
+    )
+
+
+def _parts(config: Config) -> int:
+    return config.integer("CFG_NPART", 1, _MAX_PARTS)
+
+
+def _optional_path(config: Config, name: str) -> str | None:
+    return config.path(name) if config.text(name) else None
+
+
+def _top_n(config: Config, name: str) -> int | None:
+    return (
+        config.integer(name, 1) if config.text(name) and not config.switch("CFG_FULLVAR") else None
+    )
+
+
+def _sizes(config: Config, grows: bool) -> list[int]:
+    """Double the Gaussians until there are enough."""
+    if config.integer("CFG_INITIAL_NUM_DENSITIES") != 1:
+        raise config.bad_value("CFG_INITIAL_NUM_DENSITIES", "1 for a continuous model")
+    sizes = [1]
+    while grows and sizes[-1] < (final := config.integer("CFG_FINAL_NUM_DENSITIES", 1)):
+        sizes.append(min(2 * sizes[-1], final))
+    return sizes
+
+
+def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
+    project, config = work.project, work.config
+    names = read_phone_list(work.use(project.phone_list)).phones
+    mdef = inventory.untied_mdef(phones_of(work), (), states_of(config))
+    topology = left_to_right(mdef.states, config.switch("CFG_SKIPSTATE"))
+    work.write({mdef_path: encode_mdef(mdef, generated=True)})
+    work.log("make_ci_mdef_fromphonelist", f"INFO: {len(mdef.phones)} phones in {mdef_path}")
+
+    features, lists = project.feature_settings, project.given_lists
+    extractor = FeatureExtractor(features)
+    if config.integer("CFG_NUM_STREAMS") != len(extractor.stream_lengths):
+        raise config.bad_value(
+            "CFG_NUM_STREAMS", f"{len(extractor.stream_lengths)} for the features"
+        )
+    folder = work.use_listed(lists.file_list, project.feature_folder)
+    corpus = Part(work.store, work.texts(lists), folder, features)
+    start = flat_start(
+        ModelDefinition(mdef),
+        topology,
+        corpus,
+        extractor,
+        config.switch("CFG_FULLVAR"),
+        work.parity,
+    )
+    kept = project.model_folder("ci", "flatinitial")
+    by_products = {
+        project.architecture_file("phonelist"): encode_phone_list(names),
+        project.architecture_file("topology"): encode_topology(topology),
+        f"{kept}/globalmean": encode_gaussians(start.mean),
+        f"{kept}/globalvar": encode_gaussians(start.variance),
+    }
+    work.write(by_products, product=False)
+    _keep_start(work, start.model, kept)
+    work.log("makeflat_cihmm", f"INFO: Mean and variance of {start.tally.frames} frames in {kept}")
+    return start.model
+
+
+def _keep_start(work: Workspace, model: AcousticModel, folder: str) -> None:
+    work.write(model.encode_parameters(ModelFiles.in_folder(folder)), product=False)
+
+
+def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> AcousticModel:
+    folder = work.project.model_folder("ci")
+    source = work.load_model(folder, work.project.architecture_file("ci.mdef"))
+    work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
+    return seed_model(source, definition, CONTINUOUS)
+
+
+def _untied_triphones(work: Workspace, lists: Lists, phones: PhoneSet) -> list[int]:
+    settings = work.project.graph_settings
+    chosen = work.config.text("CFG_UNTIED_INVENTORY")
+    if chosen:
+        work.config.choice("CFG_UNTIED_INVENTORY", inventory.INVENTORIES)
+    kind = inventory.choose_inventory(chosen or None, settings)
+    if kind == inventory.EVERY:
+        return inventory.every_triphone(phones)
+    if kind == inventory.LINEAR:
+        settings = type(settings)(multipron=False, parity=settings.parity)
+    builder = GraphBuilder(work.lexicon(phones), settings)
+    found = inventory.count_transcripts((text.words for _, text in work.texts(lists)), builder)
+    return list(found.at_least(found.threshold(1, _MAX_UNTIED_TRIPHONES)))

@@ -1,0 +1,103 @@
+"""Runs stages in one process: checks what it can first, and records what each has done."""
+
+from __future__ import annotations
+
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from cytrain.errors import InputError
+from cytrain.formats.files import check_writable, remove_file
+from cytrain.recipe.config import Config
+from cytrain.recipe.front_end import FEATURES, check_features_are_current
+from cytrain.recipe.journal import Journal, Record
+from cytrain.recipe.observer import Observer
+from cytrain.recipe.stages import Stage, has_tied_mixtures
+from cytrain.recipe.workspace import Workspace
+
+_LOCAL_QUEUES = ("Queue", "Queue::POSIX")
+_STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode")
+
+
+def run_stages(
+    config: Config, stages: Sequence[Stage], observer: Observer, threads: int, resume: bool = False
+) -> None:
+    work = Workspace(config, observer, threads, resume)
+    for warning in config.warnings:
+        work.warn(warning)
+    wanted = [stage for stage in stages if stage.is_on(config)]
+    if not wanted:
+        observer.result(f"Nothing to do: {config.source} switches off every stage that was named")
+        return
+    _refuse_unsupported(config, wanted)
+    with _only_run(work):
+        journal = Journal(f"{work.state_folder}/{work.project.name}.json", config)
+        if all(stage.folder != FEATURES for stage in wanted):
+            check_features_are_current(work, journal)
+        for stage in wanted:
+            if stage.check_first:
+                stage.check_first(work)
+
+        current: Sequence[str] = ()
+        for place, stage in enumerate(wanted):
+            if resume and stage.folder not in current:
+                group = _with_replacer(wanted[place:])
+                current = group if journal.are_current(group) else ()
+            observer.begin(f"MODULE: {stage.number} {stage.title}")
+            if stage.folder in current:
+                observer.detail("Nothing has changed since it was done")
+                for text in journal.records[stage.folder].results:
+                    observer.result(text)
+            else:
+                _run_stage(work, journal, stage)
+            observer.end()
+
+
+def _run_stage(work: Workspace, journal: Journal, stage: Stage) -> None:
+    assert stage.run is not None
+    work.begin(stage.folder)
+    journal.enter(stage.folder, Record())
+    try:
+        stage.run(work)
+    except InputError as error:
+        raise InputError(f"stage {stage.number}: {error}") from None
+    work.config.consulted = {}
+    work.record.finished = True
+    journal.enter(stage.folder, work.record)
+    remove_file(work.snapshot_path)
+
+
+def _with_replacer(stages: Sequence[Stage]) -> list[str]:
+    """Return the first stage and, if a later one overwrites its model, all up to that one."""
+    last = next((n for n, stage in enumerate(stages) if stage.replaces == stages[0].folder), 0)
+    return [stage.folder for stage in stages[: last + 1]]
+
+
+def _refuse_unsupported(config: Config, stages: Sequence[Stage]) -> None:
+    queue = config.required("CFG_QUEUE_TYPE")
+    if queue not in _LOCAL_QUEUES:
+        raise config.bad_value(
+            "CFG_QUEUE_TYPE", "Queue or Queue::POSIX; clusters are not supported yet"
+        )
+    for stage in stages:
+        if stage.run is None:
+            raise InputError(
+                f"{config.source} switches on stage {stage.number} ({stage.title}), which is not "
+                "supported yet; switch it off, or run SphinxTrain's own scripts for it"
+            )
+        if stage.number not in _STAGES_FOR_ANY_MODEL and has_tied_mixtures(config):
+            raise config.bad_value("CFG_HMM_TYPE", ".cont.; the recipe supports no other yet")
+
+
+@contextmanager
+def _only_run(work: Workspace) -> Iterator[None]:
+    """Hold the project's lock, which the system releases however the process ends."""
+    check_writable(work.state_folder)
+    with open(f"{work.state_folder}/lock", "w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise InputError(
+                f"another sphinxtrain is running in {work.project.folder}; wait for it, or stop it"
+            ) from None
+        yield

@@ -1,0 +1,107 @@
+"""The table of stages, under SphinxTrain's numbers and names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from cytrain.errors import InputError, suggestion
+from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS
+from cytrain.recipe import checks, models, realignment, trees
+from cytrain.recipe.config import Config
+from cytrain.recipe.front_end import FEATURES, compute_features
+from cytrain.recipe.workspace import Workspace
+
+Condition = Callable[[Config], bool]
+
+
+def _any_of(*switches: str) -> Condition:
+    return lambda config: any(map(config.switch, switches))
+
+
+def _always(config: Config) -> bool:
+    return True
+
+
+def has_tied_mixtures(config: Config) -> bool:
+    return config.choice("CFG_HMM_TYPE", (CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS)) != CONTINUOUS
+
+
+def _force_aligns(config: Config) -> bool:
+    return config.switch("CFG_FORCEDALIGN") and not config.switch("CFG_VTLN")
+
+
+class Stage(NamedTuple):
+    folder: str
+    script: str  # Its entry point for users' own Perl.
+    title: str
+    is_on: Condition
+    run: Callable[[Workspace], None] | None = None  # None if it is not supported yet.
+    check_first: Callable[[Workspace], None] | None = None  # Before any stage of the run starts.
+    replaces: str | None = None  # The folder of an earlier stage whose model it overwrites.
+
+    @property
+    def number(self) -> str:
+        return self.folder.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return self.folder.rpartition(".")[2]
+
+
+_CD, _LDA, _MMIE = _any_of("CFG_CD_TRAIN"), _any_of("CFG_LDA_MLLT"), _any_of("CFG_MMIE")
+
+# fmt: off
+STAGES = (
+    Stage(FEATURES, "slave_feat.pl", "Computing features", _always, compute_features),
+    Stage("00.verify", "verify_all.pl", "Verifying the corpus", _always, checks.verify),
+    Stage("00a.vocab_dict", "make_vocab_dict.pl", "Restricting the dictionary",
+          _any_of("CFG_VOCAB_DICT"), checks.restrict_dictionary),
+    Stage("0000.g2p_train", "g2p_train.pl", "Training letter-to-sound rules",
+          _any_of("CFG_G2P_MODEL")),
+    Stage("01.lda_train", "slave_lda.pl", "Training LDA", _LDA),
+    Stage("02.mllt_train", "slave_mllt.pl", "Training MLLT", _LDA),
+    Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures),
+    Stage("10.falign_ci_hmm", "slave_convg.pl", "Training for alignment",
+          _any_of("CFG_FORCEDALIGN", "CFG_VTLN"), models.train_for_alignment),
+    Stage("11.force_align", "slave_align.pl", "Forced alignment",
+          _force_aligns, realignment.force_align),
+    Stage("12.vtln_align", "slave_align.pl", "Aligning for VTLN", _any_of("CFG_VTLN")),
+    Stage("20.ci_hmm", "slave_convg.pl", "Training the CI model", _always, models.train_ci),
+    Stage("21.multipron_align", "slave_align.pl", "Aligning pronunciations",
+          _any_of("CFG_MULTIPRON"), realignment.align_pronunciations),
+    Stage("22.ci_hmm_multipron", "slave_convg.pl", "Training the CI model again",
+          _any_of("CFG_CI_REESTIMATE_AFTER_MULTIPRON"),
+          partial(models.train_ci, after_multipron=True), replaces="20.ci_hmm"),
+    Stage("30.cd_hmm_untied", "slave_convg.pl", "Training the untied model",
+          _CD, models.train_untied),
+    Stage("40.buildtrees", "slave.treebuilder.pl", "Building trees", _CD, trees.build_trees),
+    Stage("45.prunetree", "slave.state-tying.pl", "Tying states", _CD, trees.prune_and_tie),
+    Stage("50.cd_hmm_tied", "slave_convg.pl", "Training the tied model", _CD, models.train_tied),
+    Stage("60.lattice_generation", "slave_genlat.pl", "Making lattices", _MMIE),
+    Stage("61.lattice_pruning", "slave_prune.pl", "Pruning lattices", _MMIE),
+    Stage("62.lattice_conversion", "slave_conv.pl", "Converting lattices", _MMIE),
+    Stage("65.mmie_train", "slave_convg.pl", "MMIE training", _MMIE),
+    Stage("90.deleted_interpolation", "deleted_interpolation.pl", "Deleted interpolation",
+          has_tied_mixtures),
+    Stage("decode", "slave.pl", "Decoding",
+          _always, checks.decode_test_set, checks.check_before_decoding),
+)
+# fmt: on
+
+
+def choose_stages(names: str | None = None, first: str | None = None) -> list[Stage]:
+    """Return the stages that a comma-separated list names, or all from the first on, or all."""
+    if names:
+        return [_find(name.strip()) for name in names.split(",") if name.strip()]
+    return list(STAGES[STAGES.index(_find(first)) if first else 0 :])
+
+
+def _find(name: str) -> Stage:
+    known = {key: stage for stage in STAGES for key in (stage.number, stage.name, stage.folder)}
+    if name not in known:
+        raise InputError(
+            f"there is no stage {name}{suggestion(name, known)} See 'sphinxtrain list'"
+        )
+    return known[name]

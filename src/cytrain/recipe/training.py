@@ -1,0 +1,191 @@
+"""The one loop of expectation and maximisation, which every training stage runs."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import asdict, dataclass, replace
+from glob import escape, glob
+
+from cytrain.features.extractor import FeatureExtractor
+from cytrain.formats.files import read_bytes, remove_file
+from cytrain.graph.builder import GraphBuilder
+from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.recipe.convergence import Convergence
+from cytrain.recipe.front_end import model_feat_params
+from cytrain.recipe.passes import Corpus, Pass
+from cytrain.recipe.project import Lists
+from cytrain.recipe.snapshots import load_snapshot, save_snapshot
+from cytrain.recipe.store import Part
+from cytrain.recipe.workspace import Workspace
+from cytrain.training.accumulate import PassSettings
+from cytrain.training.listing import part_of
+from cytrain.training.splitting import split_model
+from cytrain.training.update import estimate_means, estimate_variances
+from cytrain.trellis.search import Search
+
+_USUAL_PASSES = 5  # At one size; only for telling the time left.
+
+
+@dataclass
+class Plan:
+    """What sets one training stage apart from the others."""
+
+    folder: str  # For the finished model. Smaller ones on the way go beside it.
+    initial_folder: str  # For each model that has just been split.
+    mdef: str
+    lists: Lists
+    parts: int
+    sizes: list[int]  # Gaussians a mixture, as the logs count them; empty for the untied stage.
+    top_n: int | None = None  # At most so many Gaussians score a frame.
+    first_pass_scores_all: bool = False
+    weight_floor: float = 1e-8
+    transition_floor: float = 1e-4
+    viterbi: bool = False
+    fewest_passes: int | None = None  # If not the cfg's.
+    segments_in: str | None = None
+    segments_out: str | None = None
+
+
+def train(work: Workspace, plan: Plan, model: AcousticModel) -> None:
+    """Re-estimate a model until it converges, split it, and so on; then write its folder."""
+    _Trainer(work, plan, model).run()
+
+
+class _Trainer:
+    def __init__(self, work: Workspace, plan: Plan, model: AcousticModel) -> None:
+        project, config = work.project, work.config
+        self.work, self.plan, self.model = work, plan, model
+        self.sizes = plan.sizes or [1]
+        self.size_index = 0
+        fewest = plan.fewest_passes
+        self.unstarted = Convergence(
+            config.number("CFG_CONVERGENCE_RATIO"),
+            config.integer("CFG_MIN_ITERATIONS") if fewest is None else fewest,
+            config.integer("CFG_MAX_ITERATIONS", 1),
+        )
+        self.convergence = replace(self.unstarted)
+        self.parity = work.parity
+        self.settings = PassSettings(
+            Search(1e-90, 1e-10, viterbi=plan.viterbi, keeps_best_path=bool(plan.segments_out)),
+            weight_floor=plan.weight_floor,
+            transition_floor=plan.transition_floor,
+            variance_floor=1e-4,
+            full_covariances=config.switch("CFG_FULLVAR"),
+            diagonal_scores=config.switch("CFG_DIAGFULL"),
+        )
+        self.builder = GraphBuilder(work.lexicon(model.definition.phones), project.graph_settings)
+        self.corpus = self._read_corpus()
+        self.companions = self._companions()
+
+    def run(self) -> None:
+        work = self.work
+        key = work.record.digest_of_inputs()
+        if work.resume:
+            self._restore(key)
+        last = None
+        while True:
+            while not self.convergence.is_done:
+                last = self._reestimate()
+                progress = {"size": self.size_index, "convergence": asdict(self.convergence)}
+                save_snapshot(work.snapshot_path, key, self.model, progress)
+            if self.size_index + 1 == len(self.sizes):
+                break
+            self._split()
+        if last:
+            work.report_losses(last.tally, last.lost)
+        parameters = self.model.encode_parameters(ModelFiles.in_folder(self.plan.folder))
+        work.write(self.companions | parameters)
+        if f"{self.plan.folder}/feature_transform" not in self.companions:
+            remove_file(f"{self.plan.folder}/feature_transform")
+
+    def _read_corpus(self) -> Corpus:
+        work, plan = self.work, self.plan
+        features = work.project.feature_settings
+        folder = work.use_listed(plan.lists.file_list, work.project.feature_folder)
+        texts = work.texts(plan.lists)
+        ranges = (part_of(len(texts), part + 1, plan.parts) for part in range(plan.parts))
+        parts = [Part(work.store, texts[at.start : at.stop], folder, features) for at in ranges]
+        work.store.keep_only(parts)
+        # Counts of parts that this stage does not have would be added up by the user's own norm.
+        for stale in glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*"):
+            shutil.rmtree(stale)
+        return Corpus(parts, FeatureExtractor(features), plan.segments_in, plan.segments_out)
+
+    def _companions(self) -> dict[str, bytes]:
+        """Return the files that make a model's parameters a whole model."""
+        work, project = self.work, self.work.project
+        sources = {"mdef": self.plan.mdef, "noisedict": project.filler_dictionary}
+        if work.use(project.feature_transform) == project.feature_settings.lda:
+            sources["feature_transform"] = project.feature_transform
+        files = {name: read_bytes(work.use(path)) for name, path in sources.items()}
+        files["feat.params"] = model_feat_params(work)
+        return {f"{self.plan.folder}/{name}": data for name, data in files.items()}
+
+    def _restore(self, key: str) -> None:
+        if saved := load_snapshot(self.work.snapshot_path, key, self.model):
+            self.model, progress = saved
+            self.size_index = progress["size"]
+            self.convergence = Convergence(**progress["convergence"])
+            self.work.observer.note(f"Going on after {self._label(self.convergence.passes)}")
+
+    def _label(self, number: int) -> str:
+        densities = self.model.means.shape.densities
+        return f"pass {number} with {densities} Gaussian{'s' * (densities > 1)}"
+
+    def _reestimate(self) -> Pass:
+        plan, number, size = self.plan, self.convergence.passes + 1, self.sizes[self.size_index]
+        is_limited = plan.top_n and not (number == 1 and plan.first_pass_scores_all)
+        settings = self.settings._replace(
+            top_n=min(size, plan.top_n or size) if is_limited else size,
+            # After a flat start or a split the old means are no good to measure variances around.
+            centred=number > 1 or not plan.sizes,
+        )
+        name = f"{size}.{number}" if plan.sizes else str(number)
+        step = Pass(self.work, self.corpus, name, self._advance)
+        statistics = step.count(self.model, self.builder, settings)
+        self.model = self.model._replace(
+            means=estimate_means(statistics.gaussians),
+            variances=estimate_variances(statistics.gaussians),
+            weights=statistics.weights,
+            transitions=statistics.transitions,
+        )
+        self.convergence.add(step.per_frame)
+        self._report(name)
+        return step
+
+    def _advance(self, fraction_of_pass: float) -> None:
+        costs = [2 + size**0.5 for size in self.sizes]
+        passes = self.convergence.passes
+        done = (passes + fraction_of_pass) / max(_USUAL_PASSES, passes + 2)
+        spent = sum(costs[: self.size_index]) + done * costs[self.size_index]
+        self.work.observer.advance(spent / sum(costs))
+
+    def _report(self, name: str) -> None:
+        state = self.convergence
+        lines = [f"Current Overall Likelihood Per Frame = {state.likelihood:.15g}"]
+        detail = f"{self._label(state.passes)}: {state.likelihood:.3f} a frame"
+        if state.gain is not None:
+            lines.append(f"Convergence ratio = {state.gain:.15g}")
+            detail += f" ({state.gain:+.3f})"
+        if state.is_done and self.size_index + 1 == len(self.sizes):
+            lines.append("TRAINING COMPLETE")
+        self.work.log(f"{name}.norm", *lines)
+        self.work.observer.detail(detail)
+        if state.gain is not None and state.gain < 0:
+            self.work.warn(
+                f"The likelihood fell in {self._label(state.passes)}; if by much, check the audio "
+                "and the transcripts"
+            )
+
+    def _split(self) -> None:
+        size, larger = self.sizes[self.size_index : self.size_index + 2]
+        files = self.model.encode_parameters(ModelFiles.in_folder(f"{self.plan.folder}_{size}"))
+        self.model = split_model(self.model, larger - size, self.parity)
+        files |= self.model.encode_parameters(ModelFiles.in_folder(self.plan.initial_folder))
+        self.work.write(files, product=False)
+        self.work.log(
+            f"split_gaussians.{size}.{larger - size}",
+            f"INFO: Wrote {self.model.means.shape.describe()} to {self.plan.initial_folder}",
+        )
+        self.size_index += 1
+        self.convergence = replace(self.unstarted)
