@@ -35,6 +35,7 @@ class AlignSettings(NamedTuple):
     # Scores are log likelihoods or, as in sphinx3_align's files, relative to each frame's best
     # senone. That never changes the path, but a continuous model must then score every CI senone.
     relative_scores: bool = False
+    all_ci: bool = False  # A tied model scores them too, so that a wrong path stands out.
     log_base: float = 1.0003
     top_n: int = 4  # For tied mixtures; 0 for all.
     weight_floor: float = 1e-7
@@ -132,6 +133,8 @@ class Aligner:
             settings = self.settings
             graph = StateGraph(self.model.definition, self._transitions, internal_first=True)
             ci_beam = settings.ci_beam if settings.parity else 0
-            scorer = LogScorer(self.log_model, self._extractor, settings.relative_scores, ci_beam)
+            scorer = LogScorer(
+                self.log_model, self._extractor, settings.relative_scores, ci_beam, settings.all_ci
+            )
             tools = self._per_thread.tools = graph, BestPath(graph, scorer)
         return tools

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cytrain.errors import InputError
+from cytrain.errors import InputError, UnusableUtterance
 from cytrain.formats.dictionary import base_word, read_dictionary
 from cytrain.formats.transcripts import SENTENCE_END, SENTENCE_START
-from cytrain.graph.builder import GraphBuilder, GraphSettings, Slot
+from cytrain.graph.builder import NO_WORDS, GraphBuilder, GraphSettings, Slot
 from cytrain.graph.contexts import split_for_alignment
 from cytrain.graph.phones import PhoneGraph, build_phone_graph
 from cytrain.model.lexicon import Lexicon, Pronunciation
 
 PAUSE = "<sil>"
-_SILENCES = (PAUSE, SENTENCE_START, SENTENCE_END)
+SILENCES = (PAUSE, SENTENCE_START, SENTENCE_END)
 
 
 def read_filler_words(path: str) -> list[str]:
@@ -34,6 +34,8 @@ class WordGraphs(GraphBuilder):
 
     def with_pauses(self, words: list[str]) -> tuple[PhoneGraph, list[int | None]]:
         """Return the graph and, for each of its labels, the place in `words` that it stands for."""
+        if not (words or self.settings.parity):
+            raise UnusableUtterance(NO_WORDS)
         # sphinx3_align adds <s> and </s> even to a transcript that has them.
         start, end = ([SENTENCE_START], [SENTENCE_END]) if self.settings.parity else edges(words)
         pause: Slot = [*self._pause, ("", (), 1.0)]
@@ -51,7 +53,7 @@ class WordGraphs(GraphBuilder):
         variants = self.lexicon.match(token, True)
         if variants and not self._verbatim_tokens:
             variants = self.lexicon.match(base_word(token), True)
-        if not variants and token in _SILENCES and self.lexicon.phones.silence >= 0:
+        if not variants and token in SILENCES and self.lexicon.phones.silence >= 0:
             variants = [Pronunciation(token, (self.lexicon.phones.silence,))]
         # Of variants that tie, sphinx3_align takes the first, and after that the last.
         return [(label, phones, 1.0) for label, phones in variants[:1] + variants[:0:-1]]
@@ -67,4 +69,4 @@ def edges(words: list[str]) -> tuple[list[str], list[str]]:
 
 def pause_words(fillers: Iterable[str]) -> list[str]:
     """List what may fill a pause: silence, then the noises among the filler words."""
-    return [PAUSE, *(word for word in fillers if word not in _SILENCES)]
+    return [PAUSE, *(word for word in fillers if word not in SILENCES)]

@@ -28,6 +28,7 @@ class AudioOptions(NamedTuple):
 class Features(NamedTuple):
     values: memoryview  # Frames x width floats, flat.
     notes: list[str]  # What was done to the audio, in words that are the same for every file.
+    seconds: float = 0.0  # The length of the audio, if there was any.
 
 
 _ADAPTING = AudioOptions()
@@ -67,7 +68,7 @@ def audio_features(path: str, front_end: FrontEnd, options: AudioOptions = _ADAP
     if not audio.samples:
         notes.append("No samples, and so no frames")
     try:
-        return Features(front_end.compute(audio.samples), notes)
+        return Features(front_end.compute(audio.samples), notes, len(audio.samples) / audio.rate)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -111,7 +112,7 @@ def convert_files(
     def convert(pair: tuple[str, str]) -> tuple[str, list[str] | InputError]:
         source, target = pair
         try:
-            values, notes = compute(source)
+            values, notes, _ = compute(source)
         except InputError as fault:
             return source, fault.with_traceback(None)
         write_file(target, encode(values))

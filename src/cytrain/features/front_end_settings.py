@@ -75,7 +75,7 @@ class FrontEndSettings(NamedTuple):
         What is absent or None has sphinx_fe's default, since that is what training used.
         """
         given = {
-            name: _parse(name, str(params[name]))
+            name: parse_setting(name, str(params[name]), cls._field_defaults[name])
             for name in cls._fields
             if params.get(name) is not None
         }
@@ -152,16 +152,16 @@ class FrontEndSettings(NamedTuple):
         return self.upperf <= rate / 2 + 1
 
 
-def _parse(name: str, text: str) -> object:
-    default = FrontEndSettings._field_defaults[name]
+def parse_setting(name: str, text: str, default: object) -> object:
+    """Read a value of feat.params as the kind of thing that its default is."""
     try:
         if isinstance(default, bool):
             return _TRUTHS[text.lower()]
         if isinstance(default, float):
             return float(text)
-        return int(text) if name in _RANGES else text
+        return int(text) if name in _RANGES or isinstance(default, int) else text
     except (KeyError, ValueError):
-        kinds = {bool: "yes or no", float: "a number"}
+        kinds: dict[type, str] = {bool: "yes or no", float: "a number"}
         expected = kinds.get(type(default), "a whole number")
         raise InputError(f"-{name} is '{text}', but must be {expected}") from None
 

@@ -9,6 +9,7 @@ from functools import partial
 from cytrain.alignment import outputs
 from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
 from cytrain.alignment.corpus import Speech, read_speech
+from cytrain.alignment.model_folder import FEAT_PARAMS, FILLERS, TRANSFORM, fit_transform
 from cytrain.alignment.outputs import OutputFolder
 from cytrain.alignment.result import Alignment
 from cytrain.alignment.words import read_filler_words
@@ -101,17 +102,14 @@ def align(options: Options) -> None:
 def _supply_from_folder(options: Options) -> None:
     if folder := options["hmm"]:
         options.supply(dict(zip(_MODEL_FLAGS, ModelFiles.in_folder(folder), strict=True)), folder)
-        optional = {"fdict": "noisedict", "lda": "feature_transform", "featparams": "feat.params"}
+        optional = {"fdict": FILLERS, "lda": TRANSFORM, "featparams": FEAT_PARAMS}
         supply_from_folder(options, folder, optional)
     if options["featparams"]:
         supply_features(options, options["featparams"], "frate")
 
 
 def _features(options: Options, model: AcousticModel) -> FeatureSettings:
-    features = feature_settings(options)
-    if features.lda and not features.ldadim and not features.svspec:
-        # The recipes give no -ldadim. The model tells how many dimensions it was trained on.
-        features = features._replace(ldadim=model.means.shape.stream_lengths[0])
+    features = fit_transform(feature_settings(options), model)
     if options["parity"]:  # sphinx3_align starts live normalisation from zero, whatever it is told.
         if options.given("cmninit") and CMN_KINDS[features.cmn] == "live":
             warn("-cmninit has no effect with -parity yes")

@@ -10,7 +10,7 @@ from cytrain.trellis.log_model cimport LogModel
 cdef class LogScorer:
     cdef LogModel model
     cdef FeatureExtractor extractor
-    cdef bint relative, approximates
+    cdef bint relative, approximates, scores_ci
     cdef int ci_beam
     cdef const float[::1] cepstra
     cdef Py_ssize_t first_frame, frames

@@ -36,10 +36,14 @@ cdef inline void quantise(
 cdef class LogScorer:
     """One thread's scorer."""
 
-    def __init__(self, LogModel model, FeatureExtractor extractor, bint relative, double ci_beam):
+    def __init__(
+        self, LogModel model, FeatureExtractor extractor, bint relative, double ci_beam,
+        bint all_ci=False,
+    ):
         """`relative` measures each frame's scores from its best senone, as sphinx3_align does.
 
-        The candidates are the senones in the search and, in a continuous model, all CI senones.
+        The candidates are the senones in the search and, in a continuous model or with `all_ci`,
+        all CI senones.
         `ci_beam`, unless 0, turns on its approximation of triphones: see `approximate`.
         """
         cdef Py_ssize_t codebooks = model.gaussians.shape.codebooks, senones = model.senone_count
@@ -48,6 +52,7 @@ cdef class LogScorer:
             raise ValueError("the features do not fit the model")
         self.model, self.extractor, self.relative = model, extractor, relative
         self.approximates = ci_beam > 0 and model.continuous and senones > model.ci_senone_count
+        self.scores_ci = self.approximates or (relative and (all_ci or model.continuous))
         self.ci_beam = model.score_of(ci_beam)
         self.codebook_blocks = allocate(codebooks, sizeof(int64_t), "q")
         self.senone_blocks = allocate(senones, sizeof(int64_t), "q")
@@ -105,7 +110,7 @@ cdef class LogScorer:
             )
             for i in range(self.extractor.dimensions):
                 self.lanes[i * BLOCK + lane] = self.features[i]
-        if self.approximates or (self.relative and self.model.continuous):
+        if self.scores_ci:
             for senone in range(self.model.ci_senone_count):
                 if self.model.gaussians.codebook_of[senone] >= 0:
                     self.score_senone(senone)

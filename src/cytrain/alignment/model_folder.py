@@ -1,0 +1,73 @@
+"""A model folder, with all that it says of how to use it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from cytrain.errors import InputError
+from cytrain.features.front_end_settings import FrontEndSettings, parse_setting
+from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
+from cytrain.formats.feat_params import read_feat_params
+from cytrain.limits import MAX_FEATURE_LENGTH
+from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.records import NamedTuple
+
+FEAT_PARAMS = "feat.params"
+FILLERS = "noisedict"
+TRANSFORM = "feature_transform"
+
+
+class ModelFolder(NamedTuple):
+    model: AcousticModel
+    front_end: FrontEndSettings
+    features: FeatureSettings
+    fillers: str | None  # The path of the filler dictionary.
+
+    @staticmethod
+    def load(
+        folder: str, feat_params: str | None = None, fillers: str | None = None
+    ) -> ModelFolder:
+        """`feat_params` and `fillers` are files to use in place of the folder's own."""
+
+        def present(name: str) -> str | None:
+            path = os.path.join(folder, name)
+            return path if os.path.exists(path) else None
+
+        model = AcousticModel.load(ModelFiles.in_folder(folder))
+        feat_params = feat_params or present(FEAT_PARAMS)
+        if feat_params is None:
+            raise InputError(
+                f"{folder} has no {FEAT_PARAMS}, so the features it was trained on are unknown; "
+                "copy that file in, or give --feat-params"
+            )
+        params = read_feat_params(feat_params)
+        try:
+            front_end = FrontEndSettings.from_feat_params(params)
+            features = _feature_settings({"ceplen": str(front_end.width), **params})
+        except InputError as error:
+            raise InputError(f"{feat_params}: {error}") from None
+        features = fit_transform(features._replace(lda=present(TRANSFORM) or features.lda), model)
+        return ModelFolder(model, front_end, features, fillers or present(FILLERS))
+
+
+def fit_transform(features: FeatureSettings, model: AcousticModel) -> FeatureSettings:
+    """The recipes give no -ldadim. The model tells how many dimensions it was trained on."""
+    if features.lda and not features.ldadim and not features.svspec:
+        return features._replace(ldadim=model.means.shape.stream_lengths[0])
+    return features
+
+
+def _feature_settings(params: Mapping[str, str]) -> FeatureSettings:
+    given = {
+        name: parse_setting(name, params[name], default)
+        for name, default in FeatureSettings._field_defaults.items()
+        if name in params
+    }
+    settings = FeatureSettings(**given)  # type: ignore[arg-type]
+    for name, known in (("cmn", CMN_KINDS), ("agc", AGC_KINDS)):
+        if (value := getattr(settings, name)) not in known:
+            raise InputError(f"-{name} is '{value}', but must be one of {', '.join(known)}")
+    if not 0 < settings.ceplen <= MAX_FEATURE_LENGTH or settings.ldadim < 0:
+        raise InputError(f"-ceplen must be from 1 to {MAX_FEATURE_LENGTH}, and -ldadim at least 0")
+    return settings
