@@ -33,6 +33,7 @@ cdef class StateGraph:
     cdef readonly int state_count
     cdef int link_count, start_count
     cdef bint internal_first
+    cdef int joining_state  # The state that joins several ways out, or -1.
 
     cdef int reserve(self) except -1
     cdef int lay_out_states(self, bint joins_ends) except -1 nogil

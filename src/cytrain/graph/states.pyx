@@ -85,6 +85,7 @@ cdef class StateGraph:
             or phones.arcs[phones.arc_count - 2].target == END
         )
         self.lay_out_states(joins_ends)
+        self.joining_state = self.state_count - 1 if joins_ends else -1
         self.link_states(joins_ends)
         self.mirror_links()
         return 0
@@ -200,3 +201,40 @@ cdef class StateGraph:
                     self.cursors[target], self.cursors[state] + (self.states[target].senone != SILENT)
                 )
         return self.cursors[self.state_count - 1]
+
+    def phones_passed(self, const float[::1] link_counts, int unit):
+        """Count each label's phones that paths went through, with `unit` for a certain one.
+
+        A path leaves each of its phones once, so the links into exits hold the posteriors. Whole
+        numbers add up the same in any order.
+        """
+        if link_counts.shape[0] < self.link_count:
+            raise ValueError("the counts do not fit the graph")
+        cdef int node, state, i
+        cdef long long count
+        cdef double posterior
+        cdef dict counts = {}
+        for node in range(self.phones.node_count):
+            state = (node + 1) * (self.definition.states + 1) - 1
+            posterior = 0
+            for i in range(self.states[state].first_in, self.states[state + 1].first_in):
+                posterior += link_counts[self.incoming[i].reference]
+            count = <long long>(posterior * unit + 0.5)
+            if count > 0:
+                label = self.phones.labels[self.phones.nodes[node].label]
+                counts[label] = counts.get(label, 0) + count
+        return counts
+
+    def fallback_senones(self):
+        """Count, by senone, the states of the phones of speech that found no triphone."""
+        cdef int node, phone, place, emitting = self.definition.states
+        cdef dict counts = {}
+        if self.definition.matrices.shape[0] == self.definition.phones.fillers.shape[0]:
+            return counts  # A model without triphones has nothing to back off from.
+        for node in range(self.phones.node_count):
+            phone = self.phones.nodes[node].phone
+            if self.units[node] == phone and not self.definition.phones.fillers[phone]:
+                for place in range(emitting):
+                    name = str(self.definition.senones[phone * emitting + place])
+                    counts[name] = counts.get(name, 0) + 1
+        return counts

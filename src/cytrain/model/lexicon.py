@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, takewhile
+from itertools import chain, count, takewhile
 
 from cytrain.errors import InputError, OnFault, refuse
 from cytrain.formats.dictionary import NOTE_MARK, base_word, no_phones, read_dictionary
@@ -18,6 +18,19 @@ _Entry = tuple[str, str, int, str]
 class Pronunciation(NamedTuple):
     label: str  # As in the dictionary, such as READ(2).
     phones: tuple[int, ...]
+
+
+def distinctly_labelled(variants: list[Pronunciation]) -> list[Pronunciation]:
+    """Where a dictionary repeats a label for other phones, give the repeat a free number."""
+    labels = {variant.label for variant in variants}
+    if len(labels) == len(variants):
+        return variants
+    numbered = (f"{base_word(variants[0].label)}({number})" for number in count(2))
+    free = (label for label in numbered if label not in labels)
+    distinct: dict[str, tuple[int, ...]] = {}
+    for label, phones in variants:
+        distinct[next(free) if label in distinct else label] = phones
+    return [Pronunciation(*entry) for entry in distinct.items()]
 
 
 class Lexicon:
@@ -77,9 +90,9 @@ class Lexicon:
 
     def describe_missing(self, counts: Mapping[str, int]) -> Iterator[str]:
         """Give a line for each unknown token, the commonest first."""
-        for token, count in sorted(counts.items(), key=lambda item: -item[1]):
+        for token, times in sorted(counts.items(), key=lambda item: -item[1]):
             cause = self._why_missing(token)
-            line = f"'{token}' is not in the dictionary ({count} time{'s' * (count > 1)})"
+            line = f"'{token}' is not in the dictionary ({times} time{'s' * (times > 1)})"
             yield f"{line}; likely cause: {cause}" if cause else line
 
     def _why_missing(self, token: str) -> str:

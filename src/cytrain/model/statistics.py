@@ -8,18 +8,33 @@ from collections.abc import Collection, Iterator, Sequence
 
 from cytrain.errors import InputError
 from cytrain.formats.drafts import finish_pending
-from cytrain.formats.files import write_files
+from cytrain.formats.files import read_bytes, write_files
 from cytrain.formats.gaussian_counts import (
     GaussianCounts,
     encode_gaussian_counts,
     read_gaussian_counts,
+)
+from cytrain.formats.named_counts import (
+    NamedCounts,
+    add_counts,
+    encode_named_counts,
+    parse_named_counts,
 )
 from cytrain.formats.numbers import add_to, lift_tiny
 from cytrain.formats.tables import Table, encode_table, read_table
 from cytrain.records import NamedTuple
 
 # The file that holds each field of Statistics.
-FILE_NAMES = {"weights": "mixw_counts", "transitions": "tmat_counts", "gaussians": "gauden_counts"}
+FILE_NAMES = {
+    "weights": "mixw_counts",
+    "transitions": "tmat_counts",
+    "gaussians": "gauden_counts",
+    "pronunciations": "pron_counts",
+    "fallbacks": "fallback_counts",
+}
+COUNTS_PER_PHONE = 1_000_000
+# The flags of bw that the further counts need.
+_COUNTED_WITH = {"pronunciations": "-pronreest", "fallbacks": "-fallback_prior"}
 # A folder that holds this has counts that are not yet whole.
 CHECKPOINT = "ckpt"
 
@@ -30,6 +45,14 @@ class Statistics(NamedTuple):
     weights: Table | None = None
     transitions: Table | None = None
     gaussians: GaussianCounts | None = None
+    # By dictionary label: the posterior of each of its phones, summed, times COUNTS_PER_PHONE.
+    # Graph files need not show where a word ends, so phones are counted rather than words.
+    pronunciations: NamedCounts | None = None
+    # By number: the CI senones that stood in for a missing triphone, and how often.
+    fallbacks: NamedCounts | None = None
+
+    def named_counts(self) -> list[NamedCounts]:
+        return [counts for counts in (self.pronunciations, self.fallbacks) if counts is not None]
 
     def arrays(self) -> Iterator[array[float]]:
         yield from (table.values for table in (self.weights, self.transitions) if table)
@@ -39,13 +62,19 @@ class Statistics(NamedTuple):
 
     def describe(self) -> str:
         parts = zip(FILE_NAMES.values(), self, strict=True)
-        return "; ".join(f"{name} of {part.describe()}" for name, part in parts if part)
+        return "; ".join(
+            name if isinstance(part, dict) else f"{name} of {part.describe()}"
+            for name, part in parts
+            if part is not None
+        )
 
     def add(self, other: Statistics) -> None:
         if other.describe() != self.describe():
             raise InputError(f"{other.describe()} cannot be added to {self.describe()}")
         for totals, values in zip(self.arrays(), other.arrays(), strict=True):
             add_to(totals, values)
+        for named, counts in zip(self.named_counts(), other.named_counts(), strict=True):
+            add_counts(named, counts)
 
     def round_as_stored(self) -> None:
         """Change the sums as saving and loading would, so that skipping the files changes no byte."""
@@ -56,11 +85,9 @@ class Statistics(NamedTuple):
 
     def encode(self, folder: str) -> dict[str, bytes]:
         return {
-            os.path.join(folder, name): (
-                encode_table(part) if isinstance(part, Table) else encode_gaussian_counts(part)
-            )
+            os.path.join(folder, name): _encode(part)
             for name, part in zip(FILE_NAMES.values(), self, strict=True)
-            if part
+            if part is not None
         }
 
     def save(self, folder: str) -> None:
@@ -75,14 +102,21 @@ class Statistics(NamedTuple):
         if os.path.exists(os.path.join(folder, CHECKPOINT)):
             raise InputError(f"{folder}: its counts are unfinished; run bw again to finish them")
         paths = {field: os.path.join(folder, FILE_NAMES[field]) for field in fields}
+        named = {}
+        for field, flag in _COUNTED_WITH.items():
+            if field in paths and not os.path.exists(paths[field]):
+                raise InputError(f"{paths[field]} is missing; run bw with {flag} yes")
+            if field in paths:
+                named[field] = parse_named_counts(read_bytes(paths[field]), paths[field])
         statistics = Statistics(
             read_table(paths["weights"], "mixture counts") if "weights" in paths else None,
             read_table(paths["transitions"], "transition counts")
             if "transitions" in paths
             else None,
             read_gaussian_counts(paths["gaussians"]) if "gaussians" in paths else None,
+            **named,
         )
-        if not any(map(any, statistics.arrays())):
+        if not (statistics.pronunciations or any(map(any, statistics.arrays()))):
             raise InputError(f"{folder}: its counts are all zero; see the log of the bw that ran")
         return statistics
 
@@ -101,3 +135,9 @@ class Statistics(NamedTuple):
             except InputError as error:
                 raise InputError(f"{folder} does not match {folders[0]}: {error}") from None
         return total
+
+
+def _encode(part: Table | GaussianCounts | NamedCounts) -> bytes:
+    if isinstance(part, dict):
+        return encode_named_counts(part)
+    return encode_table(part) if isinstance(part, Table) else encode_gaussian_counts(part)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cytrain.tools import shared_flags as shared
 from cytrain.tools.flags import Flag, Options, boolean, integer, number
+from cytrain.tools.multipron_flags import GRAPH_FLAGS
 from cytrain.tools.program import Program
 
 FLAGS = (
@@ -24,13 +25,7 @@ FLAGS = (
     Flag("diagfull", boolean, "no", "Score full covariances by their diagonals alone"),
     *shared.DICTIONARIES,
     shared.MULTIPRON,
-    Flag(
-        "optional_final_silence",
-        boolean,
-        "no",
-        "Let an utterance end without its final silence",
-        refusal="an optional final silence is not yet supported",
-    ),
+    *GRAPH_FLAGS,
     *shared.CEPSTRA,
     *shared.SLICE,
     Flag("lsnfn", str, None, "The transcripts"),
@@ -43,12 +38,15 @@ FLAGS = (
     *shared.FEATURES,
     Flag("abeam", number(0, 1), "1e-100", "The beam of the forward sweep"),
     Flag("bbeam", number(0, 1), "1e-100", "The beam of the backward sweep"),
+    Flag("retry_beams", boolean, "no", "Try wider beams before dropping an utterance"),
     Flag("spthresh", number(0, 1), "0.0", "The least posterior that is counted"),
     Flag("viterbi", boolean, "no", "Count the best path alone"),
     Flag("meanreest", boolean, "yes", "Count for the means"),
     Flag("varreest", boolean, "yes", "Count for the variances"),
     Flag("mixwreest", boolean, "yes", "Count for the mixture weights"),
     Flag("tmatreest", boolean, "yes", "Count for the transition matrices"),
+    Flag("pronreest", boolean, "no", "Count for the pronunciation probabilities"),
+    Flag("fallback_prior", boolean, "no", "Record the senones for norm's -fallback_prior"),
     Flag("2passvar", boolean, "no", "Measure variances around the old means"),
     Flag("accumdir", str, None, "The folder to write the counts to"),
     Flag("ckptintv", integer(), None, "Save a checkpoint there after this many utterances"),

@@ -18,14 +18,14 @@ from cytrain.formats.phone_segments import format_phone_segments
 from cytrain.formats.posteriors import format_posteriors
 from cytrain.formats.tables import read_transform
 from cytrain.formats.transcripts import Transcript, read_sentence_file, read_transcripts
-from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.model.definition import PhoneSet
 from cytrain.model.lexicon import Lexicon
 from cytrain.model.statistics import CHECKPOINT
 from cytrain.tools.flags import Options
+from cytrain.tools.multipron_flags import GRAPH_FLAG_NAMES, graph_builder, require_multipron
 from cytrain.tools.program import info, log, warn
-from cytrain.tools.reports import report_losses, report_words
+from cytrain.tools.reports import report_losses
 from cytrain.tools.shared_flags import (
     chosen_slice,
     feature_settings,
@@ -48,6 +48,7 @@ from cytrain.training.pass_log import PassLog
 from cytrain.trellis.search import Search
 
 _MODEL_FLAGS = ("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn")
+_MULTIPRON_FLAGS = ("retry_beams", "pronreest", "fallback_prior")
 
 
 def count(options: Options) -> None:
@@ -68,6 +69,8 @@ def count(options: Options) -> None:
             check_writable(options[flag])
     _run_pass(options, accumulator, utterances, wanted)
 
+    if accumulator.tally.rescued:
+        info(f"Wider beams rescued {accumulator.tally.rescued} utterances")
     report_losses(accumulator.tally)
     if not accumulator.tally.utterances:
         raise InputError("no utterance was usable, so no counts were written")
@@ -104,8 +107,8 @@ def _load_model(options: Options) -> AcousticModel:
 
 
 def _pass_settings(options: Options) -> PassSettings:
-    if not any(options[f"{kind}reest"] for kind in ("mean", "var", "mixw", "tmat")):
-        raise InputError("there is nothing to count: all four -*reest flags are no")
+    if not any(options[f"{kind}reest"] for kind in ("mean", "var", "mixw", "tmat", "pron")):
+        raise InputError("there is nothing to count: all the -*reest flags are no")
     if options["pdumpdir"] and not (options["meanreest"] or options["varreest"]):
         raise InputError("-pdumpdir needs -meanreest yes or -varreest yes")
     if options["viterbi"] and (options["spthresh"] or options.given("bbeam")):
@@ -117,6 +120,7 @@ def _pass_settings(options: Options) -> PassSettings:
             floor=options["spthresh"],
             viterbi=options["viterbi"],
             keeps_best_path=bool(options["outphsegdir"]),
+            retries=options["retry_beams"],
         ),
         top_n=options["topn"],
         weight_floor=options["mwfloor"],
@@ -131,6 +135,8 @@ def _pass_settings(options: Options) -> PassSettings:
         diagonal_scores=options["diagfull"],
         keeps_posteriors=bool(options["pdumpdir"]),
         timed=options["timing"],
+        pronunciations=options["pronreest"],
+        fallbacks=options["fallback_prior"],
     )
 
 
@@ -159,6 +165,11 @@ def _utterances(
         stored = StoredGraphs(options["graphfn"], phones, options["parity"])
         if options.given("multipron") and options["multipron"] != stored.file.multipron:
             raise InputError(f"{stored.path} was made with another setting of -multipron")
+        require_multipron(options, _MULTIPRON_FLAGS, stored.file.multipron, options["parity"])
+        for flag in filter(options.changed, GRAPH_FLAG_NAMES):
+            raise InputError(
+                f"-{flag} cannot change the graphs of -graphfn; give it to mk_phone_graph"
+            )
         if options.given("dictfn"):
             warn("-dictfn has no effect with -graphfn, whose graphs hold the pronunciations")
         graphs = pair(recordings, stored.file.graphs, wanted, stored.path)
@@ -167,9 +178,11 @@ def _utterances(
     else:
         options.require("dictfn")
         lexicon = Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]), phones)
-        builder = GraphBuilder(lexicon, GraphSettings(options["multipron"], options["parity"]))
+        require_multipron(options, _MULTIPRON_FLAGS, options["multipron"], options["parity"])
         texts = _transcripts(options, recordings, wanted)
-        report_words(lexicon, builder.missing_words(text.words for _, text in texts))
+        builder = graph_builder(
+            options, lexicon, (text.words for _, text in texts), options["parity"]
+        )
         words = ((recording, text.words) for recording, text in texts)
         utterances = prepare_utterances(words, builder.triphone_graph, folder, features, limit)
     if options["phsegdir"]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from cytrain.errors import InputError, UnusableUtterance
 from cytrain.formats.graphs import GraphFile, StoredGraph
 from cytrain.formats.transcripts import parse_transcript, read_transcripts
-from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.model.lexicon import Lexicon
 from cytrain.tools.flags import Flag, Options
 from cytrain.tools.graph_output import OUTPUT_FLAGS, write_graphs
+from cytrain.tools.multipron_flags import GRAPH_FLAGS, graph_builder
 from cytrain.tools.program import Program, warn
-from cytrain.tools.reports import report_losses, report_words
+from cytrain.tools.reports import report_losses
 from cytrain.tools.shared_flags import DICTIONARIES, MULTIPRON
 from cytrain.training.tally import Tally
 
@@ -19,6 +19,7 @@ FLAGS = (
     Flag("sent", str, None, "Instead, one sentence"),
     *DICTIONARIES,
     MULTIPRON._replace(default="yes"),
+    *GRAPH_FLAGS,
     *OUTPUT_FLAGS,
 )
 
@@ -30,8 +31,7 @@ def run(options: Options) -> None:
     else:
         transcripts = list(read_transcripts(options["lsnfn"]))
     lexicon = Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]))
-    builder = GraphBuilder(lexicon, GraphSettings(options["multipron"]))
-    report_words(lexicon, builder.missing_words(transcript.words for transcript in transcripts))
+    builder = graph_builder(options, lexicon, (transcript.words for transcript in transcripts))
 
     graphs, tally = [], Tally()
     for number, transcript in enumerate(transcripts, 1):

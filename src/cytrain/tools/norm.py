@@ -8,18 +8,29 @@ from cytrain.errors import InputError
 from cytrain.formats.drafts import finish_pending
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
-from cytrain.formats.tables import Table, encode_table
+from cytrain.formats.named_counts import NamedCounts
+from cytrain.formats.prons import encode_prons
+from cytrain.formats.tables import encode_table
 from cytrain.model.acoustic import read_weights, write_model_files
+from cytrain.model.lexicon import Lexicon
 from cytrain.model.statistics import FILE_NAMES, Statistics
 from cytrain.tools.flags import Flag, Options, boolean, comma_list, number
+from cytrain.tools.multipron_flags import require_multipron
 from cytrain.tools.program import Program, info, warn
 from cytrain.tools.shared_flags import NO_MMIE, PARITY, warn_if_idle
 from cytrain.training.moments import count_negative
+from cytrain.training.pronunciations import (
+    PRUNE_BELOW,
+    SMOOTHING,
+    estimate_prons,
+    pruned_dictionary,
+)
 from cytrain.training.update import (
-    estimate_means,
-    estimate_variances,
+    Parameters,
+    UpdateSettings,
+    check_old,
     fill_unseen_weights,
-    tie_variances,
+    updated_parameters,
 )
 
 # SphinxTrain's Perl takes the words "failed", "Aborting" and "COMPLETE" in this program's log as
@@ -35,9 +46,22 @@ FLAGS = (
     Flag("oaccumdir", str, None, "A folder to write the added counts to"),
     Flag("inmeanfn", str, None, "Means for the Gaussians that were never seen"),
     Flag("invarfn", str, None, "Variances for those Gaussians"),
-    Flag("inmixwfn", str, None, "With -oaccumdir, weights for the senones that were never seen"),
+    Flag(
+        "inmixwfn", str, None, "Old weights: for the prior, or with -oaccumdir for unseen senones"
+    ),
     Flag("fullvar", boolean, "no", "The counts are for full covariances"),
     Flag("tiedvar", boolean, "no", "Give all Gaussians of a stream the same variances"),
+    Flag(
+        "fallback_prior",
+        boolean,
+        "no",
+        "Steady the CI senones that stood in for triphones; needs the three -in*fn files",
+    ),
+    Flag("dictfn", str, None, "The dictionary that bw used, for the next two"),
+    Flag("pronfn", str, None, "The pronunciation probabilities to write, as prons.txt"),
+    Flag("prunedictfn", str, None, "A dictionary to write, without the variants nobody says"),
+    Flag("pronsmooth", number(1e-6, 1e6), str(SMOOTHING), "The count added to every variant"),
+    Flag("prunebelow", number(0, 1), str(PRUNE_BELOW), "The least share that keeps a variant"),
     PARITY,
     Flag("regmatfn", str, None, "MLLR matrices", refusal="norm makes no MLLR transforms"),
     Flag("mmie", boolean, "no", "MMIE training", refusal=NO_MMIE),
@@ -48,25 +72,34 @@ _OUTPUT_FLAGS = {
     "weights": ("mixwfn",),
     "transitions": ("tmatfn",),
     "gaussians": ("meanfn", "varfn", "dcountfn"),
+    "pronunciations": ("pronfn", "prunedictfn"),
 }
 
 
 def run(options: Options) -> None:
-    warn_if_idle(options, tiedvar="varfn", invarfn="varfn", inmeanfn="meanfn")
+    warn_if_idle(options, tiedvar="varfn", pronsmooth="pronfn", prunebelow="prunedictfn")
+    require_multipron(options, ("fallback_prior", "pronfn", "prunedictfn"), True, options["parity"])
+    prior = options["fallback_prior"]
+    if prior:
+        options.require("inmeanfn", "invarfn", "inmixwfn")
+    else:
+        warn_if_idle(options, invarfn="varfn", inmeanfn="meanfn")
     statistics = Statistics.total(options["accumdir"], _wanted_fields(options))
+    old_weights = None
     if options["inmixwfn"] and options["oaccumdir"] and statistics.weights:
         old_weights = read_weights(options["inmixwfn"])
         try:
             fill_unseen_weights(statistics.weights, old_weights)
         except InputError as error:
             raise InputError(f"{options['inmixwfn']}: {error}") from None
+    elif prior:
+        old_weights = read_weights(options["inmixwfn"])
     elif options["inmixwfn"]:
         warn("As in SphinxTrain, -inmixwfn applies only to mixture counts written to -oaccumdir")
 
-    outputs = _gaussian_outputs(options, statistics.gaussians) if statistics.gaussians else {}
-    for flag, table in (("mixwfn", statistics.weights), ("tmatfn", statistics.transitions)):
-        if options[flag] and table:
-            outputs[options[flag]] = encode_table(table)
+    old = _old_gaussians(options, statistics.gaussians)._replace(weights=old_weights)
+    outputs = _model_outputs(options, statistics, old)
+    outputs |= _pronunciation_outputs(options, statistics.pronunciations)
     if options["oaccumdir"]:
         outputs |= statistics.encode(options["oaccumdir"])
     write_model_files(outputs)
@@ -83,10 +116,20 @@ def _wanted_fields(options: Options) -> list[str]:
     folder = options["accumdir"][0]
     finish_pending(folder)
     present = [f for f, name in FILE_NAMES.items() if os.path.exists(os.path.join(folder, name))]
-    return fields or present or list(FILE_NAMES)
+    fields = fields or present or ["weights", "transitions", "gaussians"]
+    if options["fallback_prior"]:
+        if not any(options[flag] for flag in ("meanfn", "varfn", "mixwfn")):
+            raise InputError("-fallback_prior needs -meanfn, -varfn or -mixwfn to write")
+        fields.append("fallbacks")
+    return fields
 
 
-def _gaussian_outputs(options: Options, counts: GaussianCounts) -> dict[str, bytes]:
+def _old_gaussians(options: Options, counts: GaussianCounts | None) -> Parameters:
+    """Read the old means and variances, and say what becomes of Gaussians that were never seen."""
+    if counts is None:
+        if not options["fallback_prior"]:
+            return Parameters()
+        return Parameters(read_gaussians(options["inmeanfn"]), read_gaussians(options["invarfn"]))
     ambiguous = counts.shape.size() == counts.shape.size(full=True)
     if counts.squares is not None and counts.full != options["fullvar"] and not ambiguous:
         raise InputError(
@@ -95,40 +138,66 @@ def _gaussian_outputs(options: Options, counts: GaussianCounts) -> dict[str, byt
         )
     old_means = _read_old(options["inmeanfn"], counts, full=False)
     old_variances = _read_old(options["invarfn"], counts, counts.full)
-    parity, tied = options["parity"], options["tiedvar"] and options["varfn"]
-    if parity and counts.full:
-        old_variances = None  # SphinxTrain reads old covariances, and then writes zeros.
+    tied = options["tiedvar"] and options["varfn"]
     if unseen := counts.occupancy.count(0):
         fates = [
             f"their {kind} {'keep the old values' if old else 'are written as zeros'}"
             for kind, old, written in (
                 ("means", old_means, options["meanfn"]),
-                ("variances", old_variances, options["varfn"] and not tied),
+                (
+                    "variances",
+                    old_variances and not (options["parity"] and counts.full),
+                    options["varfn"] and not tied,
+                ),
             )
             if written
         ]
         total = len(counts.occupancy)
         warn("; ".join([f"{unseen} of {total} Gaussians were never observed", *fates]))
+    return Parameters(old_means, old_variances)
 
-    # Asked for no means, SphinxTrain centres the squares on the undivided sums.
-    undivided = parity and not options["meanfn"]
-    centres = Gaussians(counts.shape, counts.sums) if undivided and counts.sums else None
-    for_variances = tie_variances(counts, parity, centres) if tied else counts
-    for_means = for_variances if parity and not counts.centred else counts
-    outputs = {}
-    if options["meanfn"]:
-        outputs[options["meanfn"]] = encode_gaussians(estimate_means(for_means, old_means))
-    if options["varfn"]:
-        variances = estimate_variances(for_variances, old_variances, None if tied else centres)
-        if not variances.full and (negative := count_negative(variances.values)):
-            warn(
-                f"{negative} variances are below zero through rounding, and will be floored. Their "
-                "Gaussians have almost no data; use fewer senones or Gaussians"
-            )
-        outputs[options["varfn"]] = encode_gaussians(variances)
-    if options["dcountfn"]:
-        occupancy = (for_variances if parity else counts).occupancy
-        outputs[options["dcountfn"]] = encode_table(Table(counts.shape.table, occupancy))
+
+def _model_outputs(options: Options, statistics: Statistics, old: Parameters) -> dict[str, bytes]:
+    settings = UpdateSettings(
+        options["parity"],
+        options["tiedvar"],
+        options["fallback_prior"],
+        means=bool(options["meanfn"]),
+        variances=bool(options["varfn"]),
+    )
+    new = updated_parameters(statistics, old, settings)
+    if settings.fallback_prior:
+        info(f"The fallback prior applies to {len(statistics.fallbacks or ())} senones")
+    variances = new.variances
+    if variances and not variances.full and (negative := count_negative(variances.values)):
+        warn(
+            f"{negative} variances are below zero through rounding, and will be floored. Their "
+            "Gaussians have almost no data; use fewer senones or Gaussians"
+        )
+    gaussians = {"meanfn": new.means, "varfn": variances}
+    tables = {"dcountfn": new.occupancy, "mixwfn": new.weights, "tmatfn": new.transitions}
+    return {
+        **{options[flag]: encode_gaussians(part) for flag, part in gaussians.items() if part},
+        **{options[f]: encode_table(part) for f, part in tables.items() if part and options[f]},
+    }
+
+
+def _pronunciation_outputs(options: Options, counts: NamedCounts | None) -> dict[str, bytes]:
+    outputs: dict[str, bytes] = {}
+    paths = [path for path in (options["pronfn"], options["prunedictfn"]) if path]
+    if counts is None or not paths:
+        if options["dictfn"]:
+            warn("-dictfn has no effect without -pronfn or -prunedictfn")
+        return outputs
+    options.require("dictfn")
+    if os.path.realpath(options["dictfn"]) in map(os.path.realpath, paths):
+        raise InputError(f"{options['dictfn']} would be overwritten; give the output another name")
+    lexicon = Lexicon([options["dictfn"]])
+    if options["pronfn"]:
+        prons = estimate_prons(counts, lexicon, options["pronsmooth"])
+        outputs[options["pronfn"]] = encode_prons(prons)
+    if options["prunedictfn"]:
+        outputs[options["prunedictfn"]] = pruned_dictionary(counts, lexicon, options["prunebelow"])
     return outputs
 
 
@@ -136,11 +205,7 @@ def _read_old(path: str | None, counts: GaussianCounts, full: bool) -> Gaussians
     if path is None:
         return None
     old = read_gaussians(path)
-    if old.shape != counts.shape or len(old.values) != counts.shape.size(full):
-        raise InputError(
-            f"{path} has {old.shape.describe()}{' as full matrices' * old.full}, but the counts "
-            f"are of {counts.describe()}"
-        )
+    check_old(old, counts, full, path)
     return old
 
 

@@ -11,13 +11,14 @@ from cytrain.cpu import import_kernels
 from cytrain.errors import InputError, UnusableUtterance
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.gaussian_counts import GaussianCounts
+from cytrain.formats.named_counts import NamedCounts, add_counts
 from cytrain.formats.phone_segments import PhoneSegment
 from cytrain.formats.posteriors import FramePosteriors
 from cytrain.formats.tables import Table, zeros
 from cytrain.graph.states import StateGraph
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.parameters import probabilities
-from cytrain.model.statistics import Statistics
+from cytrain.model.statistics import COUNTS_PER_PHONE, Statistics
 from cytrain.parallel import run_in_order
 from cytrain.records import NamedTuple
 from cytrain.training.corpus import Utterance
@@ -54,6 +55,8 @@ class PassSettings(NamedTuple):
     diagonal_scores: bool = False  # Score full covariances by their diagonals alone.
     keeps_posteriors: bool = False
     timed: bool = False
+    pronunciations: bool = False  # Count the variants that are said.
+    fallbacks: bool = False  # Record the senones that the fallback prior is for.
 
 
 class Outcome(NamedTuple):
@@ -65,6 +68,8 @@ class Outcome(NamedTuple):
     posteriors: list[FramePosteriors] | None = None
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
+    rescued_by: Search | None = None  # The wider search that aligned it, if it needed one.
+    named_counts: list[NamedCounts] | None = None  # Its part of those of the statistics.
 
 
 def empty_statistics(model: AcousticModel, settings: PassSettings) -> Statistics:
@@ -83,6 +88,8 @@ def empty_statistics(model: AcousticModel, settings: PassSettings) -> Statistics
         Table.zeros(model.weights.shape) if settings.weights else None,
         Table.zeros(model.transitions.shape) if settings.transitions else None,
         gaussians,
+        {} if settings.pronunciations else None,
+        {} if settings.fallbacks else None,
     )
 
 
@@ -97,6 +104,8 @@ class Accumulator:
                 f"the features have streams of length {extractor.stream_lengths}, but the model's "
                 f"are {model.means.shape.stream_lengths}; check -feat, -ceplen, -svspec and -lda"
             )
+        if settings.fallbacks and model.means.shape.codebooks == len(model.codebook_of):
+            _require_own_codebooks(model)
         self.model = model
         self.settings = settings
         self.statistics = empty_statistics(model, settings)
@@ -128,6 +137,12 @@ class Accumulator:
                 self.tally.lose(outcome.utterance.frames, outcome.problem)
             elif outcome.summary is not None:
                 self.tally.use(outcome.utterance.frames, outcome.summary.log_likelihood)
+                if outcome.rescued_by:
+                    self.tally.rescued += 1
+                if outcome.named_counts:
+                    pairs = zip(self.statistics.named_counts(), outcome.named_counts, strict=True)
+                    for totals, counts in pairs:
+                        add_counts(totals, counts)
             report(outcome)
 
         run_in_order(utterances, self._count, commit, threads)
@@ -156,18 +171,47 @@ class Accumulator:
         counter.begin(scorer, settings.keeps_posteriors)
         summary = trellis.run(settings.search, counter, counter.link_counts, utterance.phones)
 
-        problem = None
-        if summary.failure and graph.fewest_frames() > utterance.frames:
+        problem = rescued_by = named_counts = None
+        too_short = summary.failure and graph.fewest_frames() > utterance.frames
+        if summary.failure and settings.search.retries and not too_short:
+            for search in settings.search.wider():
+                counter.settle(False)
+                scorer.bind(utterance.cepstra)
+                counter.begin(scorer, settings.keeps_posteriors)
+                summary = trellis.run(search, counter, counter.link_counts, utterance.phones)
+                if not summary.failure:
+                    rescued_by = search
+                    break
+        if too_short:
             problem = UnusableUtterance(TOO_MANY_PHONES, f"it has {utterance.frames} frames")
         elif summary.failure or not counter.is_finite:
             problem = UnusableUtterance(NO_ALIGNMENT, summary.failure or "its scores overflow")
+        elif settings.pronunciations or settings.fallbacks:
+            named_counts = self._named_counts(graph, counter)
         segments = self._segments(graph, trellis) if settings.search.keeps_best_path else None
         if settings.timed:
             cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
         outcome = Outcome(
-            utterance, problem, graph.state_count, summary, segments, counter.posteriors, cpu, wall
+            utterance,
+            problem,
+            graph.state_count,
+            summary,
+            segments,
+            counter.posteriors,
+            cpu,
+            wall,
+            rescued_by,
+            named_counts,
         )
         return outcome, counter
+
+    def _named_counts(self, graph: StateGraph, counter: Counter) -> list[NamedCounts]:
+        counts = []
+        if self.settings.pronunciations:
+            counts.append(graph.phones_passed(counter.link_counts, COUNTS_PER_PHONE))
+        if self.settings.fallbacks:
+            counts.append(graph.fallback_senones())
+        return counts
 
     def _segments(self, graph: StateGraph, trellis: Trellis) -> list[PhoneSegment] | None:
         path = trellis.best_path()
@@ -188,6 +232,12 @@ class Accumulator:
             )
             first = last + 1
         return segments
+
+
+def _require_own_codebooks(model: AcousticModel) -> None:
+    """The update sees only shapes, and takes a codebook per senone to mean a continuous model."""
+    if model.codebook_of.tolist() != list(range(len(model.codebook_of))):
+        raise InputError("the fallback prior cannot follow a map that reorders the codebooks")
 
 
 def _as_int32(score: float) -> int:

@@ -44,9 +44,11 @@ class Checkpoint:
             tally.utterances,
             tally.frames,
             tally.log_likelihood,
+            tally.rescued,
             [(count, tally.lost_frames[why], why) for why, count in tally.lost_utterances.items()],
         )
-        write_file(self.path, encode_checkpoint(progress, self._accumulator.statistics.arrays()))
+        sums = self._accumulator.statistics
+        write_file(self.path, encode_checkpoint(progress, sums.arrays(), sums.named_counts()))
 
     def resume(self, utterances: Iterator[Utterance]) -> None:
         """Restore the sums, and advance `utterances` past those that they include.
@@ -63,11 +65,15 @@ class Checkpoint:
         progress, tally = reader.progress, self._accumulator.tally
         if progress.settings != self._settings.hexdigest():
             raise InputError(f"{self.path}: it was made with another model or other flags")
-        totals = list(self._accumulator.statistics.arrays())
-        for values, saved in zip(totals, reader.read_sums(map(len, totals)), strict=True):
+        statistics = self._accumulator.statistics
+        totals, named = list(statistics.arrays()), statistics.named_counts()
+        saved_totals, saved_named = reader.read_sums(map(len, totals), len(named))
+        for values, saved in zip(totals, saved_totals, strict=True):
             add_to(values, saved)
+        for counts, saved_counts in zip(named, saved_named, strict=True):
+            counts.update(saved_counts)
         tally.utterances, tally.frames = progress.utterances, progress.frames
-        tally.log_likelihood = progress.log_likelihood
+        tally.log_likelihood, tally.rescued = progress.log_likelihood, progress.rescued
         for count, frames, reason in progress.losses:
             tally.lost_utterances[reason], tally.lost_frames[reason] = count, frames
         for utterance in islice(utterances, tally.seen):

@@ -22,7 +22,7 @@ class PassLog:
         settings: PassSettings,
         first_number: int,
     ) -> None:
-        """`complain` takes a level and a message for each utterance that is lost."""
+        """`complain` takes a level and a message for each utterance that is lost or rescued."""
         self._write = write
         self._complain = complain
         self._timed = settings.timed
@@ -59,11 +59,18 @@ class PassLog:
                 line += f" utt{_speeds(outcome.cpu_seconds, outcome.wall_seconds, frames)}\n"
             line += "\n"
         self._pending.append(line)
-        if problem or time.perf_counter() > self._written + _WRITE_EVERY_SECONDS:
+        if (
+            problem
+            or outcome.rescued_by
+            or time.perf_counter() > self._written + _WRITE_EVERY_SECONDS
+        ):
             self._flush()
         if problem:
             level = "ERROR" if summary else "INFO" if problem.reason == TOO_LONG else "WARN"
             self._complain(level, f"{outcome.utterance.recording.path} ignored: {problem}")
+        elif search := outcome.rescued_by:
+            beams = f"-abeam {search.forward_beam:g} -bbeam {search.backward_beam:g}"
+            self._complain("INFO", f"{outcome.utterance.recording.path} rescued with {beams}")
 
     def overall(self, tally: Tally) -> None:
         line = (

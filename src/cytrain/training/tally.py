@@ -13,6 +13,7 @@ class Tally:
         self.utterances = 0
         self.frames = 0
         self.log_likelihood = 0.0
+        self.rescued = 0  # Of the utterances used, those that needed wider beams.
         self.lost_utterances: dict[str, int] = {}
         self.lost_frames: dict[str, int] = {}
 

@@ -57,5 +57,6 @@ cdef class Forward:
     cdef int add_up(self, Column last) except -1 nogil
     cdef int find_sources(self, Column last) except -1 nogil
     cdef double confine(self, int phone, double threshold) except? -2 nogil
+    cdef int join_survivors(self, double threshold) except -1 nogil
     cdef int prune(self, int frame) except -1 nogil
     cdef int keep_sources(self, Py_ssize_t first_cell, double threshold) except -1 nogil

@@ -16,6 +16,7 @@ cdef double SMALLEST_ALPHA = 1e-300
 cdef double SMALLEST_START = <float>1.2e-38
 cdef enum:
     FIRST_ROOM = 1 << 18
+    NO_PHONE_OF_ITS_OWN = -2  # Unlike -1, which a frame has if it is not confined.
 
 
 @cython.final
@@ -173,6 +174,21 @@ cdef class Forward:
                 self.sums[i] = -1
         return -1 if found else threshold
 
+    cdef int join_survivors(self, double threshold) except -1 nogil:
+        """Sum the state that joins the ends anew, since the way back finds only surviving exits."""
+        cdef Py_ssize_t i, place = self.candidate_count - 1
+        cdef double weight, total = 0, best = -1
+        cdef Step step
+        for i in range(self.emitting_steps, self.step_count):
+            step = self.steps[i]
+            if step.target == place and self.sums[step.source] > threshold:
+                weight = self.sums[step.source] * step.probability
+                total += weight
+                if weight > best:
+                    best, self.sources[place] = weight, step.source
+        self.sums[place] = total if best >= 0 else -1
+        return 0
+
     cdef int prune(self, int frame) except -1 nogil:
         cdef Column last = self.columns[frame - 1]
         cdef Py_ssize_t i, kept = 0, count = self.candidate_count
@@ -188,6 +204,8 @@ cdef class Forward:
             threshold = SMALLEST_ALPHA
         if self.phones.shape[0]:
             threshold = self.confine(self.phones[frame], threshold)
+        if self.candidates[count - 1] == self.graph.joining_state:  # It is always reached last.
+            self.join_survivors(threshold)
 
         for i in range(count):
             self.alphas[first_cell + kept] = self.sums[i] * scale
@@ -232,4 +250,6 @@ cdef inline Py_ssize_t add_step(
 
 
 cdef inline int phone_of(StateGraph graph, int state) except -1 nogil:
+    if state == graph.joining_state:
+        return NO_PHONE_OF_ITS_OWN
     return graph.phones.nodes[graph.states[state].node].phone
