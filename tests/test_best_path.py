@@ -162,7 +162,12 @@ def test_a_lost_utterance_is_tried_with_wider_beams(make_aligner):
 
 @pytest.mark.parametrize(
     ("frames", "words", "reason"),
-    [(8, ["X"], "more phones"), (0, [], "more phones"), (30, ["X(7)"], "missing")],
+    [
+        (8, ["X"], "more phones"),
+        (0, ["X"], "more phones"),
+        (30, [], "empty"),
+        (30, ["X(7)"], "missing"),
+    ],
 )
 def test_unusable_utterances_say_why(make_aligner, frames, words, reason):
     with pytest.raises(UnusableUtterance, match=reason):
