@@ -12,13 +12,17 @@ from cytrain.errors import InputError
 from cytrain.features.conversion import AudioOptions, audio_features, convert_audio
 from cytrain.features.front_end import Dither, FrontEnd
 from cytrain.features.front_end_settings import FrontEndSettings
-from cytrain.formats.audio import RawFormat, read_audio
+from cytrain.formats.audio import RawFormat, one_channel, open_audio, resample
 from cytrain.formats.cepstra import read_cepstra
 from cytrain.formats.feat_params import encode_feat_params, read_feat_params
 from support import contents
 
 RECIPE = FrontEndSettings(lowerf=130, upperf=6800, nfilt=25, transform="dct", lifter=22)
 SAMPLES = np.random.default_rng(1).normal(0, 2000, 8000).astype(np.int16)
+
+
+def read_samples(path, raw=None):
+    return open_audio(path, raw).read()
 
 
 def save(path, samples=SAMPLES, rate=16000, **form):
@@ -49,15 +53,15 @@ def tones(rate):
 def test_lossless_forms_give_the_same_samples_and_are_refused_if_cut(tmp_path, form):
     path = tmp_path / "a.wav"
     save(path, SAMPLES / 32768 if form.get("subtype") in ("FLOAT", "DOUBLE") else SAMPLES, **form)
-    assert list(read_audio(str(path), RawFormat(8000)).samples) == list(SAMPLES)
+    assert list(read_samples(str(path), RawFormat(8000))) == list(SAMPLES)
     path.write_bytes(path.read_bytes()[:-2400])
     with pytest.raises(InputError, match=r"a\.wav.*(truncated|damaged)"):
-        read_audio(str(path))
+        read_samples(str(path))
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "ULAW", "ALAW"])
 def test_eight_bit_forms_keep_their_scale(tmp_path, subtype):
-    samples = read_audio(save(tmp_path / "a.wav", subtype=subtype)).samples
+    samples = read_samples(save(tmp_path / "a.wav", subtype=subtype))
     assert abs(np.asarray(samples) - SAMPLES).max() <= 256
 
 
@@ -75,13 +79,13 @@ def test_extra_chunks_and_unstated_lengths_are_harmless(tmp_path):
         plain[:36] + chunk + b"data" + b"\xff" * 4 + plain[44:],
     ):
         path.write_bytes(data)
-        assert list(read_audio(str(path)).samples) == list(SAMPLES)
+        assert list(read_samples(str(path))) == list(SAMPLES)
 
 
 @pytest.mark.parametrize("samples", [SAMPLES.astype(float), np.full(900, np.nan)])
 def test_floats_off_the_scale_are_refused(tmp_path, samples):
     with pytest.raises(InputError, match="NaN or far outside"):
-        read_audio(save(tmp_path / "a.wav", samples, subtype="FLOAT"))
+        read_samples(save(tmp_path / "a.wav", samples, subtype="FLOAT"))
 
 
 def test_log_spectra_are_those_of_the_textbook():
@@ -220,3 +224,13 @@ def test_feat_params_make_pocketsphinx_compute_the_same_features(tmp_path, setti
     (logged,) = tmp_path.glob("*.mfc")
     ours = compute(SAMPLES, settings).ravel()
     np.testing.assert_allclose(read_cepstra(str(logged), 13), array("f", ours), atol=1e-3)
+
+
+@pytest.mark.parametrize("extension", ["wav", "flac", "mp3"])
+def test_the_size_of_the_blocks_never_changes_the_samples(tmp_path, monkeypatch, extension):
+    path = str(tmp_path / f"a.{extension}")
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.3, 0.3, (30_000, 2)), 44100)
+    whole = resample(one_channel(open_audio(path)), 16000).read()
+    monkeypatch.setattr("cytrain.formats.audio._BLOCK_SAMPLES", 1001)
+    assert resample(one_channel(open_audio(path)), 16000).read() == whole
+    assert len(whole) == round(30_000 * 16000 / 44100)

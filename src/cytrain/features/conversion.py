@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from cytrain.errors import InputError
 from cytrain.features.front_end import FrontEnd
-from cytrain.formats.audio import RawFormat, one_channel, read_audio, resample
+from cytrain.formats.audio import RawFormat, one_channel, open_audio, resample
 from cytrain.formats.cepstra import encode_cepstra
 from cytrain.formats.files import STANDARD_STREAM, unreadable, write_file
 from cytrain.parallel import run_in_order
@@ -38,7 +38,7 @@ def audio_features(path: str, front_end: FrontEnd, options: AudioOptions = _ADAP
     """Compute the features of one file."""
     settings, notes = front_end.settings, []
     raw = RawFormat(settings.samprate, options.channels, options.byte_order)
-    audio = read_audio(path, None if options.raw is False else raw)
+    audio = open_audio(path, None if options.raw is False else raw)
     if not (audio.has_header or options.raw):
         notes.append("Read as raw 16-bit samples, for want of a header")
     if not settings.fits_rate(audio.rate):
@@ -65,10 +65,11 @@ def audio_features(path: str, front_end: FrontEnd, options: AudioOptions = _ADAP
             )
         notes.append(f"Resampled from {audio.rate:g} to {settings.samprate:g} Hz")
         audio = resample(audio, settings.samprate)
-    if not audio.samples:
+    samples = audio.read()
+    if not samples:
         notes.append("No samples, and so no frames")
     try:
-        return Features(front_end.compute(audio.samples), notes, len(audio.samples) / audio.rate)
+        return Features(front_end.compute(samples), notes, len(samples) / audio.rate)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
