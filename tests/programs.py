@@ -88,8 +88,12 @@ def inputs(name):
 
 
 def command(name, **changes):
+    return with_flags(COMMANDS[name], **changes)
+
+
+def with_flags(line, **changes):
     """Return a command with some of its flags changed or added."""
-    program, *words = COMMANDS[name].split()
+    program, *words = line.split()
     values = dict(zip(words[::2], words[1::2], strict=True))
     values |= {f"-{flag}": value for flag, value in changes.items()}
     return " ".join([program, *(f"{flag} {value}" for flag, value in values.items())])

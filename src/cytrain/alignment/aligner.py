@@ -11,6 +11,7 @@ from cytrain.alignment.result import Alignment, Word
 from cytrain.alignment.words import WordGraphs, pause_words
 from cytrain.errors import UnusableUtterance
 from cytrain.features.extractor import FeatureExtractor
+from cytrain.graph.builder import NO_WORDS
 from cytrain.graph.states import StateGraph
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.lexicon import Lexicon
@@ -120,6 +121,8 @@ class Aligner:
     def _attempt(self, speech: Speech) -> tuple[Speech, Outcome]:
         if speech.problem is not None:
             return speech, speech.problem
+        if not speech.transcript.words:  # Aligned, it would go on to be trained as silence.
+            return speech, UnusableUtterance(NO_WORDS)
         assert speech.cepstra is not None
         frames = range(speech.first_frame, speech.first_frame + speech.frames)
         try:

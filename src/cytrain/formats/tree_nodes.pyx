@@ -23,6 +23,8 @@ cdef Line parse_line(str text):
         line.question = ""
     elif len(words) == 6:
         line.yes, line.no, line.question = int(words[1]), int(words[2]), words[5]
+        if not line.question.isprintable():  # Tabs or no-break spaces, from an editor.
+            line.question = " ".join(line.question.split())
     else:
         raise ValueError(text)
     line.node, line.score, line.count = int(words[0]), float(words[3]), float(words[4])

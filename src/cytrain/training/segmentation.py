@@ -7,7 +7,7 @@ from array import array
 from cytrain.errors import InputError, UnusableUtterance
 from cytrain.formats.file_list import Recording
 from cytrain.formats.graphs import NODE_FIELDS
-from cytrain.formats.state_segments import read_state_segments
+from cytrain.formats.state_segments import USUAL_ROOM, read_state_segments
 from cytrain.graph.phones import PhoneGraph
 from cytrain.graph.states import back_off
 from cytrain.model.definition import ModelDefinition
@@ -28,8 +28,12 @@ def frame_senones(
 ) -> tuple[array[int], array[int]]:
     """Return each frame's CI senone, and its triphone's senone or else -1 if that is no other."""
     path = folder.file_of(Recording(recording.given_id) if recording.given_id else recording)
-    segments, units, mdef = read_state_segments(path), units_of(graph, definition), definition.mdef
-    if [phone for phone, _ in segments] != [mdef.contexts[4 * unit] for unit in units]:
+    units, mdef = units_of(graph, definition), definition.mdef
+    for room in (USUAL_ROOM, definition.states):
+        segments = read_state_segments(path, room)
+        if [phone for phone, _ in segments] == [mdef.contexts[4 * unit] for unit in units]:
+            break
+    else:
         raise UnusableUtterance(OTHER_PHONES, path)
     independent, dependent, states = array("i"), array("i"), definition.states
     for unit, (phone, visited) in zip(units, segments, strict=True):

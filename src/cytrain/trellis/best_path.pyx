@@ -164,7 +164,7 @@ cdef class BestPath:
         if count:
             self.lowest, self.highest = alive[0].state, moves_of[alive[count - 1].state].reach
         for place in range(count):
-            path = ((alive[place].score - best) << 32) + place
+            path = (alive[place].score - best) * (1LL << 32) + place
             first = moves_of[alive[place].state].first
             offer(offers, path, &moves[first])
             offer(offers, path, &moves[first + 1])
