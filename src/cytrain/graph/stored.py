@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from cytrain.errors import InputError, UnusableUtterance
-from cytrain.formats.graphs import StoredGraph, read_graphs
+from cytrain.formats.graphs import END, StoredGraph, read_graphs
 from cytrain.graph.contexts import split_contexts
 from cytrain.graph.phones import PhoneGraph, restore_graph
 from cytrain.model.definition import PhoneSet
@@ -25,6 +25,8 @@ class StoredGraphs:
             raise UnusableUtterance(*stored.problem.split(": ", 1))
         try:
             graph = restore_graph(stored, self._phone_ids, self.file.multipron)
+            if self._one_sided and not self.file.triphones and not _forks_evenly(stored):
+                raise ValueError("it has optional silences or weights, which need -parity no")
         except ValueError as error:
             name = f"the graph of {stored.id}" if stored.id else "a graph"
             raise InputError(f"{self.path}: {name} is not usable: {error}") from None
@@ -37,3 +39,9 @@ class StoredGraphs:
         for stored in graphs:
             if not stored.problem:
                 self.triphone_graph(stored)
+
+
+def _forks_evenly(stored: StoredGraph) -> bool:
+    """SphinxTrain's split forgets the weights, and every way out but one."""
+    kinds = {(source, target == END, weight) for source, target, weight in stored.arc_rows()}
+    return len(kinds) == len({source for source, _, _ in kinds})
