@@ -6,6 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from test_checkpoints import kill_part_way
 
 from cytrain.formats.prons import read_prons
 from cytrain.model.lexicon import Lexicon
@@ -13,7 +14,6 @@ from cytrain.model.statistics import COUNTS_PER_PHONE
 from cytrain.training.pronunciations import estimate_prons, pruned_dictionary
 from support import contents, flags
 from synthetic import FILLERS, SENTENCES, WORDS, Task, load_counts, log_likelihoods
-from test_checkpoints import kill_part_way
 from twin import Twin
 
 EXACT = {"abeam": 0, "bbeam": 0, "topn": 64, "multipron": True}

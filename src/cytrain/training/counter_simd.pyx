@@ -239,7 +239,8 @@ cdef class Counter(Collector):
                 if has_moments:
                     add_moments(
                         weight, features,
-                        all_means + self.codebooks[slots[i]] * dimensions * densities + gaussian * length,
+                        all_means + self.codebooks[slots[i]] * dimensions * densities
+                        + gaussian * length,
                         length, kind, all_moments + slots[i] * slot_moments + gaussian * size,
                     )
         return 0
