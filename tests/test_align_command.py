@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,9 @@ from click.testing import CliRunner
 from cytrain.alignment.discovery import find_corpus
 from cytrain.commands.align import align
 from cytrain.errors import InputError
+from cytrain.features.conversion import audio_features
+from cytrain.features.front_end import FrontEnd
+from cytrain.features.front_end_settings import FrontEndSettings
 from support import AN4, MODELS, ROOT, contents, needs_shared
 
 STOCK = Path(pocketsphinx.get_model_path()) / "en-us/en-us"
@@ -226,3 +230,22 @@ def test_an_ambiguous_corpus_is_refused(tmp_path, text, extra, message):
     (tmp_path / (extra or "text")).write_text(text or "GO")
     with pytest.raises(InputError, match=message):
         find_corpus(str(tmp_path), text and str(tmp_path / "text"))
+
+
+def test_noises_are_inserted_only_on_request(tmp_path):
+    folder = corpus(tmp_path / "in", {"a": TEXT.replace("NINE", "")})
+    (tmp_path / "fillers").write_text("[NINE] N AY N\n")
+    for flags, count in (([], 0), (["--insert-noises"], 1)):
+        fillers = ["--filler-dict", tmp_path / "fillers"]
+        run_align(tmp_path, "--audio", folder, "--format=ctm", *fillers, *flags)
+        assert (tmp_path / "words.ctm").read_text().count("[NINE]") == count
+
+
+def test_long_stereo_audio_is_never_held_whole(tmp_path):
+    path = tmp_path / "long.wav"
+    soundfile.write(path, np.zeros((300 * 48000, 2), np.int16), 48000)
+    tracemalloc.start()
+    features = audio_features(str(path), FrontEnd(FrontEndSettings()))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert features.seconds == 300 and peak < path.stat().st_size / 2
