@@ -126,7 +126,7 @@ def write_files(contents: Mapping[str, bytes], remove: Iterable[str] = ()) -> No
         for path in remove:
             folder, name = os.path.split(path)
             drafts.finish_pending(folder)
-            if path not in contents and os.path.lexists(path):
+            if path not in contents and os.path.lexists(path) and not os.path.isdir(path):
                 changes_in(folder).append(("", name))
         for folder, staged in changes.items():
             path = os.path.join(folder, staged[0][1])

@@ -169,6 +169,6 @@ def _evident_tying(definition: ModelDefinition, means: Gaussians, files: ModelFi
         raise InputError(
             f"{files.means} has {means.shape.codebooks} codebooks, which fits no usual tying of "
             f"the {definition.mdef.senone_count} senones of {files.mdef}; are they of one model? "
-            "If so, give -ts2cbfn"
+            "If so, give its tying (-ts2cbfn or -senmgau)"
         )
     return kinds[means.shape.codebooks]
