@@ -10,6 +10,7 @@ cdef enum Failure:
     DIED_OUT
     END_NOT_REACHED
     INCONSISTENT
+    TOO_MANY_CELLS
 
 # The states that are alive in a frame. A state's place is its index among them.
 cdef struct Column:
@@ -38,7 +39,7 @@ cdef class Forward:
     cdef double[::1] alphas
     cdef int[::1] states
     cdef int[::1] best_sources  # A place in the frame before; for a silent state, in its own.
-    cdef long long alive
+    cdef long long alive, most_cells
     cdef int final_place
 
     # The plan: the states that a frame can reach from the last, and the steps that lead there.

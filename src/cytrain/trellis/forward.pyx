@@ -12,6 +12,8 @@ from cytrain.buffers cimport allocate, doubles, ints
 from cytrain.graph.states cimport SILENT, State
 from cytrain.trellis.roles cimport FORWARD
 
+from cytrain import limits
+
 cdef double SMALLEST_ALPHA = 1e-300
 cdef double SMALLEST_START = <float>1.2e-38
 cdef enum:
@@ -22,7 +24,7 @@ cdef enum:
 @cython.final
 cdef class Forward:
     def __init__(self, StateGraph graph, Scorer scorer):
-        self.graph, self.scorer = graph, scorer
+        self.graph, self.scorer, self.most_cells = graph, scorer, limits.MAX_TRELLIS_CELLS
         self.alphas = doubles(FIRST_ROOM)
         self.states, self.best_sources = ints(FIRST_ROOM), ints(FIRST_ROOM)
         self.steps = allocate(0, sizeof(Step), "dii")
@@ -47,10 +49,11 @@ cdef class Forward:
         cdef Py_ssize_t room = 2 * (used + self.graph.state_count)
         cdef double[::1] alphas = doubles(room)
         cdef int[::1] states = ints(room), best_sources = ints(room)
-        memcpy(&alphas[0], &self.alphas[0], used * sizeof(double))
-        memcpy(&states[0], &self.states[0], used * sizeof(int))
-        if self.keeps_sources:
-            memcpy(&best_sources[0], &self.best_sources[0], used * sizeof(int))
+        with nogil:  # Gigabytes take seconds to copy, and Ctrl-C needs the GIL.
+            memcpy(&alphas[0], &self.alphas[0], used * sizeof(double))
+            memcpy(&states[0], &self.states[0], used * sizeof(int))
+            if self.keeps_sources:
+                memcpy(&best_sources[0], &self.best_sources[0], used * sizeof(int))
         self.alphas, self.states, self.best_sources = alphas, states, best_sources
         return 0
 
@@ -61,6 +64,8 @@ cdef class Forward:
         cdef Column last = Column(0, 0, 0, 0)
         self.alive = 0
         for frame in range(self.frames):
+            if self.alive > self.most_cells:
+                return TOO_MANY_CELLS
             if last.first_cell + last.count + self.graph.state_count > self.alphas.shape[0]:
                 with gil:
                     self.grow(last.first_cell + last.count)

@@ -8,15 +8,11 @@ from libc.string cimport memset
 from cytrain.graph.states cimport SILENT, StateGraph
 from cytrain.trellis.backward cimport Backward
 from cytrain.trellis.forward cimport (
-    DIED_OUT,
-    END_NOT_REACHED,
-    INCONSISTENT,
-    NONE,
-    UNLIKELY_START,
-    Forward,
+    DIED_OUT, END_NOT_REACHED, INCONSISTENT, NONE, TOO_MANY_CELLS, UNLIKELY_START, Forward,
 )
 from cytrain.trellis.roles cimport BEST_PATH, Collector, Scorer, Way
 
+from cytrain.limits import MAX_TRELLIS_CELLS
 from cytrain.trellis.search import Summary
 
 FAILURES = {
@@ -25,6 +21,7 @@ FAILURES = {
     DIED_OUT: "every path died out",
     END_NOT_REACHED: "the final state of the search is not reached",
     INCONSISTENT: "the forward and backward sums disagree",
+    TOO_MANY_CELLS: f"too many paths stay alive (over {MAX_TRELLIS_CELLS} states); split the recording",
 }
 cdef const int[::1] NO_PHONES = array("i")
 
