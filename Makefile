@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: build test lint bench clean
+.PHONY: build test demo lint bench clean
 
 # Compiles in place, and only what changed.
 build: $(VENV)/.installed
@@ -20,6 +20,15 @@ $(VENV)/.installed: $(VENV)/.tools pyproject.toml $(wildcard bin/*)
 
 test: build
 	$(BIN)/pytest
+
+# Two minutes of speech support only a small model; tests/demo/README.md has the reasons.
+demo: build
+	rm -rf build/demo && mkdir -p build/demo
+	cp -R tests/demo/etc tests/demo/wav build/demo
+	cd build/demo && $(BIN)/sphinxtrain -t demo setup
+	perl -pi -e 's/(CFG_N_TIED_STATES =) 200/$$1 70/; s/(CFG_FINAL_NUM_DENSITIES =) 8/$$1 2/; s/\.lm\.DMP/.lm/' \
+	  build/demo/etc/sphinx_train.cfg
+	cd build/demo && $(BIN)/sphinxtrain run
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -13,8 +13,9 @@ from cytrain.parallel import usable_cores
 from cytrain.recipe.config import CONFIG_FILE, load_config
 from cytrain.recipe.runner import run_stages
 from cytrain.recipe.stages import choose_stages
+from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
 
-_INTERRUPTED = 130
+_HOW_TO_GO_ON = "Interrupted. To go on, give the same command with --resume after run."
 
 
 @click.command()
@@ -34,12 +35,13 @@ def run(ctx: click.Context, resume: bool, threads: int | None) -> None:
     config = load_config(choices.cfg or CONFIG_FILE)
     if choices.task and choices.task != config.text("CFG_DB_NAME"):
         ctx.fail(f"-t is {choices.task}, but {config.source} is for {config.text('CFG_DB_NAME')}")
+    enforce_interrupts(_HOW_TO_GO_ON)
     try:
         with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
             run_stages(config, stages, screen, threads or usable_cores(), resume)
     except KeyboardInterrupt:
         click.echo(
-            "Interrupted. To go on, give the same command with --resume after run.", err=True
+            _HOW_TO_GO_ON, err=True
         )
         sys.stdout.flush()
-        os._exit(_INTERRUPTED)  # Threads may still be deep in an utterance.
+        os._exit(INTERRUPTED)  # Threads may still be deep in an utterance.

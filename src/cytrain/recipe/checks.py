@@ -39,9 +39,21 @@ def restrict_dictionary(work: Workspace) -> None:
         )
 
 
+def _decoded_model(work: Workspace) -> str:
+    return f"{work.project.models_folder}/{work.config.required('DEC_CFG_MODEL_NAME')}"
+
+
 def check_before_decoding(work: Workspace) -> None:
     from cytrain.recipe.decode import check_decode_inputs  # It is slow to import.
 
+    project, config = work.project, work.config
+    model = _decoded_model(work)
+    trained = [project.model_folder("ci")]
+    if config.switch("CFG_CD_TRAIN"):
+        sizes = ("untied", config.required("CFG_N_TIED_STATES"))
+        trained += [project.model_folder("cd", size) for size in sizes]
+    if model not in trained and not os.path.isdir(model):
+        raise config.bad_value("DEC_CFG_MODEL_NAME", f"a model such as {os.path.basename(trained[-1])}")
     for warning in check_decode_inputs(work.config):
         work.warn(warning)
 
@@ -51,9 +63,8 @@ def decode_test_set(work: Workspace) -> None:
 
     project, config = work.project, work.config
     settings = decoder_settings(config)
-    model = f"{project.models_folder}/{config.required('DEC_CFG_MODEL_NAME')}"
     inputs = [settings.language, settings.dictionary, project.test_lists.transcripts]
-    for path in [*inputs, *glob(f"{escape(model)}/*")]:
+    for path in [*inputs, *glob(f"{escape(_decoded_model(work))}/*")]:
         work.use(path)
     work.use_listed(project.test_lists.file_list, project.test_feature_folder)
     score = decode(config, lambda done, total: work.observer.advance(done / total))

@@ -13,7 +13,7 @@ from cytrain.formats.phone_list import encode_phone_list, read_phone_list
 from cytrain.formats.topology import encode_topology, left_to_right
 from cytrain.graph.builder import GraphBuilder
 from cytrain.limits import MAX_STATES_PER_PHONE
-from cytrain.model.acoustic import CONTINUOUS, AcousticModel, ModelFiles
+from cytrain.model.acoustic import CONTINUOUS, AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
 from cytrain.recipe.config import Config
 from cytrain.recipe.project import Lists
@@ -42,6 +42,7 @@ def states_of(config: Config) -> int:
 def train_for_alignment(work: Workspace) -> None:
     """Stage 10."""
     plan = _ci_plan(work, "falign_ci", work.project.given_lists, "CFG_FALIGN_CI_MGAU")
+    plan.dictionary = work.project.dictionary_as_given
     train(work, plan, _flat_model(work, plan.mdef))
 
 
@@ -66,7 +67,6 @@ def train_ci(work: Workspace, after_multipron: bool = False) -> None:
         mdef = project.architecture_file("falign_ci.mdef")
         model = work.load_model(aligner, mdef)
         work.write({plan.mdef: read_bytes(mdef)})
-        _keep_start(work, model, project.model_folder("ci", "flatinitial"))
     else:
         model = _flat_model(work, plan.mdef)
     train(work, plan, model)
@@ -83,7 +83,7 @@ def train_untied(work: Workspace) -> None:
     model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
     folder = project.model_folder("cd", "untied")
     parts = min(_parts(config), _MAX_UNTIED_PARTS)
-    train(work, Plan(folder, folder, mdef_path, lists, parts, sizes=[]), model)
+    train(work, Plan(folder, None, folder, mdef_path, lists, parts, sizes=[]), model)
 
 
 def train_tied(work: Workspace) -> None:
@@ -92,6 +92,7 @@ def train_tied(work: Workspace) -> None:
     senones = config.integer("CFG_N_TIED_STATES", 1)
     plan = Plan(
         folder=project.model_folder("cd", str(senones)),
+        start_folder=project.model_folder("cd", "initial"),
         initial_folder=project.model_folder("cd", "initial"),
         mdef=project.architecture_file(f"{senones}.mdef"),
         lists=project.training_lists,
@@ -112,7 +113,6 @@ def train_tied(work: Workspace) -> None:
             f"As in SphinxTrain, the tied model starts with the CI model's mixtures, and so ends "
             f"with {plan.sizes[-1] + extra} Gaussians in each, not {plan.sizes[-1]}"
         )
-    _keep_start(work, model, plan.initial_folder)
     train(work, plan, model)
     work.result(f"The model is in {plan.folder}")
 
@@ -121,6 +121,7 @@ def _ci_plan(work: Workspace, kind: str, lists: Lists, growth_switch: str) -> Pl
     project, config = work.project, work.config
     return Plan(
         folder=project.model_folder(kind),
+        start_folder=project.model_folder("ci", "flatinitial"),
         initial_folder=project.model_folder(kind, "initial"),
         mdef=project.architecture_file(f"{kind}.mdef"),
         lists=lists,
@@ -186,13 +187,8 @@ def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
         f"{kept}/globalvar": encode_gaussians(start.variance),
     }
     work.write(by_products, product=False)
-    _keep_start(work, start.model, kept)
     work.log("makeflat_cihmm", f"INFO: Mean and variance of {start.tally.frames} frames in {kept}")
     return start.model
-
-
-def _keep_start(work: Workspace, model: AcousticModel, folder: str) -> None:
-    work.write(model.encode_parameters(ModelFiles.in_folder(folder)), product=False)
 
 
 def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> AcousticModel:

@@ -31,6 +31,7 @@ class Plan:
     """What sets one training stage apart from the others."""
 
     folder: str  # For the finished model. Smaller ones on the way go beside it.
+    start_folder: str | None  # For the model that the stage starts from.
     initial_folder: str  # For each model that has just been split.
     mdef: str
     lists: Lists
@@ -42,6 +43,7 @@ class Plan:
     transition_floor: float = 1e-4
     viterbi: bool = False
     fewest_passes: int | None = None  # If not the cfg's.
+    dictionary: str | None = None  # If not the project's.
     segments_in: str | None = None
     segments_out: str | None = None
 
@@ -73,15 +75,16 @@ class _Trainer:
             full_covariances=config.switch("CFG_FULLVAR"),
             diagonal_scores=config.switch("CFG_DIAGFULL"),
         )
-        self.builder = GraphBuilder(work.lexicon(model.definition.phones), project.graph_settings)
+        self.builder = GraphBuilder(work.lexicon(model.definition.phones, plan.dictionary), project.graph_settings)
         self.corpus = self._read_corpus()
         self.companions = self._companions()
 
     def run(self) -> None:
         work = self.work
         key = work.record.digest_of_inputs()
-        if work.resume:
-            self._restore(key)
+        if not (work.resume and self._restore(key)) and self.plan.start_folder:
+            start = self.model.encode_parameters(ModelFiles.in_folder(self.plan.start_folder))
+            work.write(start, product=False)
         last = None
         while True:
             while not self.convergence.is_done:
@@ -121,12 +124,13 @@ class _Trainer:
         files["feat.params"] = model_feat_params(work)
         return {f"{self.plan.folder}/{name}": data for name, data in files.items()}
 
-    def _restore(self, key: str) -> None:
+    def _restore(self, key: str) -> bool:
         if saved := load_snapshot(self.work.snapshot_path, key, self.model):
             self.model, progress = saved
             self.size_index = progress["size"]
             self.convergence = Convergence(**progress["convergence"])
             self.work.observer.note(f"Going on after {self._label(self.convergence.passes)}")
+        return saved is not None
 
     def _label(self, number: int) -> str:
         densities = self.model.means.shape.densities

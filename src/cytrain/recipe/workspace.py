@@ -114,8 +114,8 @@ class Workspace:
             ModelFiles(*map(self.use, files)), self.config.text("CFG_HMM_TYPE")
         )
 
-    def lexicon(self, phones: PhoneSet) -> Lexicon:
-        paths = [self.project.dictionary, self.project.filler_dictionary]
+    def lexicon(self, phones: PhoneSet, dictionary: str | None = None) -> Lexicon:
+        paths = [dictionary or self.project.dictionary, self.project.filler_dictionary]
         return Lexicon(map(self.use, paths), phones)
 
     def texts(self, lists: Lists) -> Texts:

@@ -1,0 +1,63 @@
+"""Times whole processes, and prints tables of ours beside the peers'."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+OURS = "cytrain"
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def program_folders():
+    """Return the folder of programs of each trainer that is here, ours first."""
+    folders = {
+        OURS: Path(sys.executable).parent,
+        "SphinxTrain": os.environ.get("SPHINXTRAIN_BIN"),
+        "Debian": "/usr/lib/sphinxtrain",
+        "pstrain": os.environ.get("PSTRAIN_BIN"),
+    }
+    return {name: Path(path) for name, path in folders.items() if path and Path(path, "bw").exists()}
+
+
+def once(command, folder):
+    with open(Path(folder, "benchmark.log"), "wb") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        said = Path(folder, "benchmark.log").read_text(errors="replace")[-2000:]
+        raise SystemExit(f"{command[0]} failed:\n{said}")
+    kilobytes = usage.ru_maxrss / (1000 if sys.platform == "darwin" else 1)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1000)
+
+
+def best(command, folder, runs):
+    """Return the least of each cost over several runs."""
+    return Cost(*map(min, zip(*(once(command, folder) for _ in range(runs)), strict=True)))
+
+
+def print_header(title, peers):
+    columns = [title, OURS, *peers, "speed-up", "CPU share", "our memory"]
+    print("\n| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns), flush=True)
+
+
+def print_row(label, costs, peers):
+    """The last columns compare us with the fastest peer that ran."""
+    ours = costs[OURS]
+    cells = [f"{costs[name].wall:.3f} s" if name in costs else "-" for name in (OURS, *peers)]
+    if rivals := [costs[name] for name in peers if name in costs]:
+        cells += [f"{min(rivals).wall / ours.wall:.1f}x", f"{ours.cpu / min(rivals).cpu:.2f}"]
+    else:
+        cells += ["-", "-"]
+    print(f"| {label} | {' | '.join(cells)} | {ours.megabytes:.0f} MB |", flush=True)
