@@ -25,7 +25,9 @@ def program_folders():
         "Debian": "/usr/lib/sphinxtrain",
         "pstrain": os.environ.get("PSTRAIN_BIN"),
     }
-    return {name: Path(path) for name, path in folders.items() if path and Path(path, "bw").exists()}
+    return {
+        name: Path(path) for name, path in folders.items() if path and Path(path, "bw").exists()
+    }
 
 
 def once(command, folder):

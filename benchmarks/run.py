@@ -25,7 +25,10 @@ PASSES = {
     "ARCTIC, 8 Gaussians": ("arctic-cd8", "-ts2cbfn .cont. -topn 8"),
     "AN4, flat start": ("an4-flat", "-ts2cbfn .cont. -topn 1"),
     "AN4, 1 Gaussian": ("an4-ci", "-ts2cbfn .cont. -topn 1"),
-    "AN4, semi-continuous": ("an4-semi", "-ts2cbfn .semi. -feat s2_4x -topn 4 -nskip 1 -runlen 300"),
+    "AN4, semi-continuous": (
+        "an4-semi",
+        "-ts2cbfn .semi. -feat s2_4x -topn 4 -nskip 1 -runlen 300",
+    ),
     "AN4, PTM": ("an4-ptm", "-ts2cbfn .ptm. -feat s2_4x -topn 4 -nskip 1 -runlen 300"),
 }
 
@@ -82,7 +85,14 @@ def programs(folder):
         (folder / "words").write_text(words)
         flags = ["-hmm", MODELS / model, "-senmgau", ".cont.", "-cmn", "batch", "-beam", "1e-60"]
         flags += ["-dict", f"{stem}.dic", "-fdict", f"{stem}.filler", "-insent", "words"]
-        flags += ["-ctl", f"{stem}_train.fileids", "-cepdir", corpus / "feat", "-outsent", "aligned"]
+        flags += [
+            "-ctl",
+            f"{stem}_train.fileids",
+            "-cepdir",
+            corpus / "feat",
+            "-outsent",
+            "aligned",
+        ]
         compare(f"sphinx3_align, {label}", "sphinx3_align", flags, folder, peers)
     corpus, stem = corpus_of("an4")
     flags = ["-c", f"{stem}_train.fileids", "-di", corpus / "wav", "-ei", "wav", "-mswav", "yes"]

@@ -87,7 +87,9 @@ def test_debians_perl_stages_run_on_our_programs(tmp_path):
 
 def test_a_run_ends_with_the_word_error_and_leaves_the_stock_layout(trained):
     folder, screen = trained
-    last = re.fullmatch(r"SENTENCE ERROR: .* WORD ERROR RATE: .*% \((\d+)/50\)", screen.splitlines()[-1])
+    last = re.fullmatch(
+        r"SENTENCE ERROR: .* WORD ERROR RATE: .*% \((\d+)/50\)", screen.splitlines()[-1]
+    )
     assert int(last[1]) <= 5
     assert f"The model is in {folder}/{MODEL}" in screen
     assert set(contents(folder / MODEL)) >= {"mdef", "means", "feat.params", "noisedict"}
@@ -146,6 +148,60 @@ def test_forced_alignment_in_parts_keeps_the_whole_list(tmp_path):
     assert "(" not in chosen and len(chosen.splitlines()) == 15
 
 
+def shares(folder):
+    rows = map(str.split, (folder / MODEL / "prons.txt").read_text().splitlines())
+    return {(row[0].partition("(")[0], *row[2:]): float(row[1]) for row in rows}
+
+
+def likelihoods(screen):
+    return [float(figure) for figure in re.findall(r": (-[\d.]+) a frame", screen)]
+
+
+def test_the_finished_model_has_the_shares_that_were_spoken(trained):
+    lines = (trained[0] / MODEL / "prons.txt").read_text().splitlines()
+    learned = {label: float(share) for label, share, *_ in map(str.split, lines)}
+    for word, spoken in {"EITHER": 0.7, "ROUTE": 0.5, "DATA": 0.3, "AGAIN": 1.0}.items():
+        assert learned[word] == pytest.approx(spoken, abs=0.06)
+
+
+def test_stage_21_finds_pauses_and_pins_no_variant(trained):
+    found = (trained[0] / "multipron_align/demo.multipron.transcription").read_text()
+    assert "<sil>" in found
+    given = (DEMO / "etc/demo_train.transcription").read_text()
+    assert found.replace("<sil> ", "") == given
+
+
+def test_reversing_the_variants_changes_nothing_but_rounding(tmp_path, trained):
+    demo_project(tmp_path)
+    variants = {}
+    for line in (DEMO / "etc/demo.dic").read_text().splitlines(keepends=True):
+        label, phones = line.split(None, 1)
+        variants.setdefault(label.partition("(")[0], []).insert(0, phones)
+    (tmp_path / "etc/demo.dic").write_text(
+        "".join(
+            f"{word}{f'({number})' * (number > 1)} {phones}"
+            for word, listed in variants.items()
+            for number, phones in enumerate(listed, 1)
+        )
+    )
+    screen = sphinxtrain(tmp_path, "-s", TRAINING, "run").stdout
+    assert likelihoods(screen) == pytest.approx(likelihoods(trained[1]), abs=0.002)
+    assert shares(tmp_path) == pytest.approx(shares(trained[0]), abs=1e-4)
+
+
+def test_every_extra_together_and_a_pruned_dictionary(tmp_path):
+    switches = ("OPTIONAL_FINAL_SILENCE", "OPTIONAL_PAUSES", "PRON_PROBS", "PRUNE_PRONS")
+    demo_project(tmp_path, CFG_NPART=2, **{f"CFG_{name}": "'yes'" for name in switches})
+    screen = sphinxtrain(tmp_path, "-s", TRAINING, "run").stdout
+    assert "The likelihood fell" not in screen
+    pruned = (tmp_path / MODEL / "pruned.dict").read_text()
+    assert "EITHER(2)" in pruned and "AGAIN(2)" not in pruned
+    configure(tmp_path, CFG_MULTIPRON_TRAINING="'no'")
+    screen = sphinxtrain(tmp_path, "-s", TRAINING, "run").stdout
+    assert "$CFG_PRON_PROBS has no effect" in screen
+    assert {"prons.txt", "pruned.dict"}.isdisjoint(contents(tmp_path / MODEL))
+
+
 def test_given_questions_and_the_vocabulary_stage(tmp_path):
     demo_project(tmp_path, CFG_MAKE_QUESTS="'no'", CFG_QUESTION_SET="'q'", CFG_VOCAB_DICT="'yes'")
     (tmp_path / "q").write_text("PAUSE SIL\nFRONT IY EY\n")
@@ -194,7 +250,9 @@ def test_losses_are_counted_and_over_half_stops_the_run(tmp_path):
     lines = path.read_text().splitlines(keepends=True)
 
     def spoil(count):
-        path.write_text("".join([line.replace("<s>", "<s> XYZZY") for line in lines[:count]] + lines[count:]))
+        path.write_text(
+            "".join([line.replace("<s>", "<s> XYZZY") for line in lines[:count]] + lines[count:])
+        )
 
     spoil(2)
     screen = sphinxtrain(tmp_path, "-s", "000,20", "run").stdout

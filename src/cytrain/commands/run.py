@@ -40,8 +40,6 @@ def run(ctx: click.Context, resume: bool, threads: int | None) -> None:
         with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
             run_stages(config, stages, screen, threads or usable_cores(), resume)
     except KeyboardInterrupt:
-        click.echo(
-            _HOW_TO_GO_ON, err=True
-        )
+        click.echo(_HOW_TO_GO_ON, err=True)
         sys.stdout.flush()
         os._exit(INTERRUPTED)  # Threads may still be deep in an utterance.

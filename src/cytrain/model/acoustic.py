@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cytrain.errors import InputError
 from cytrain.formats.drafts import finish_pending
@@ -136,10 +136,10 @@ def read_weights(path: str) -> Table:
     return read_table(path, "mixture weights")
 
 
-def write_model_files(contents: Mapping[str, bytes]) -> None:
+def write_model_files(contents: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:
     """Write files of a model, and drop a `sendump` that PocketSphinx would prefer to new weights."""
     folders = [folder for folder, name in map(os.path.split, contents) if name == _WEIGHTS]
-    write_files(contents, [os.path.join(folder, _PACKED_WEIGHTS) for folder in folders])
+    write_files(contents, [*stale, *(os.path.join(folder, _PACKED_WEIGHTS) for folder in folders)])
 
 
 def senone_map(definition: ModelDefinition, tying: str) -> IndexMap:

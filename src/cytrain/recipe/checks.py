@@ -53,7 +53,9 @@ def check_before_decoding(work: Workspace) -> None:
         sizes = ("untied", config.required("CFG_N_TIED_STATES"))
         trained += [project.model_folder("cd", size) for size in sizes]
     if model not in trained and not os.path.isdir(model):
-        raise config.bad_value("DEC_CFG_MODEL_NAME", f"a model such as {os.path.basename(trained[-1])}")
+        raise config.bad_value(
+            "DEC_CFG_MODEL_NAME", f"a model such as {os.path.basename(trained[-1])}"
+        )
     for warning in check_decode_inputs(work.config):
         work.warn(warning)
 

@@ -11,7 +11,7 @@ from cytrain.formats.gaussians import encode_gaussians
 from cytrain.formats.mdef import encode_mdef, read_mdef
 from cytrain.formats.phone_list import encode_phone_list, read_phone_list
 from cytrain.formats.topology import encode_topology, left_to_right
-from cytrain.graph.builder import GraphBuilder
+from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.limits import MAX_STATES_PER_PHONE
 from cytrain.model.acoustic import CONTINUOUS, AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
@@ -83,7 +83,9 @@ def train_untied(work: Workspace) -> None:
     model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
     folder = project.model_folder("cd", "untied")
     parts = min(_parts(config), _MAX_UNTIED_PARTS)
-    train(work, Plan(folder, None, folder, mdef_path, lists, parts, sizes=[]), model)
+    plan = Plan(folder, None, folder, mdef_path, lists, parts, sizes=[])
+    plan.earlier_model = project.model_folder("ci")
+    train(work, plan, model)
 
 
 def train_tied(work: Workspace) -> None:
@@ -100,6 +102,7 @@ def train_tied(work: Workspace) -> None:
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,
+        earlier_model=project.model_folder("ci"),
         weight_floor=1e-5,
         transition_floor=1e-5,
         viterbi=config.switch("CFG_CD_VITERBI"),
@@ -207,7 +210,7 @@ def _untied_triphones(work: Workspace, lists: Lists, phones: PhoneSet) -> list[i
     if kind == inventory.EVERY:
         return inventory.every_triphone(phones)
     if kind == inventory.LINEAR:
-        settings = type(settings)(multipron=False, parity=settings.parity)
+        settings = GraphSettings(multipron=False, parity=settings.parity)
     builder = GraphBuilder(work.lexicon(phones), settings)
     found = inventory.count_transcripts((text.words for _, text in work.texts(lists)), builder)
     return list(found.at_least(found.threshold(1, _MAX_UNTIED_TRIPHONES)))

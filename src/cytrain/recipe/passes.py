@@ -105,6 +105,7 @@ class Pass:
 
         accumulator.add(utterances, self._work.threads, report)
         log.overall(accumulator.tally)
+        self.tally.rescued += accumulator.tally.rescued
         self._logged_likelihood += float(f"{accumulator.tally.log_likelihood:e}")
         statistics, folder_of_counts = (
             accumulator.statistics,

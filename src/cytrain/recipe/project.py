@@ -125,8 +125,20 @@ class Project:
     @property
     def graph_settings(self) -> GraphSettings:
         return GraphSettings(
-            self.config.switch("CFG_MULTIPRON_TRAINING"), self.config.switch("CFG_PARITY")
+            self.config.switch("CFG_MULTIPRON_TRAINING"),
+            self.config.switch("CFG_PARITY"),
+            self.multipron_extra("CFG_OPTIONAL_FINAL_SILENCE"),
+            self.multipron_extra("CFG_OPTIONAL_PAUSES"),
+            self.config.number("CFG_PAUSE_PROB"),
         )
+
+    @property
+    def has_multipron_extras(self) -> bool:
+        """With one pronunciation a word, or under parity, the results have to be SphinxTrain's."""
+        return self.config.switch("CFG_MULTIPRON_TRAINING") and not self.config.switch("CFG_PARITY")
+
+    def multipron_extra(self, name: str) -> bool:
+        return self.has_multipron_extras and self.config.switch(name)
 
     @property
     def models_folder(self) -> str:

@@ -56,7 +56,7 @@ def align_pronunciations(work: Workspace) -> None:
     project = work.project
     # Pinning each word to the variant that a young model likes best would keep the others from ever
     # being trained. So when training sums over the variants, only the pauses are taken.
-    pins = work.parity or not project.graph_settings.multipron
+    pins = not project.has_multipron_extras
     job = _Realignment(work, project.model_folder("ci"), 1e-308, pins=pins)
     job.align([job.texts], (), "multipron_align")
     lines = []

@@ -7,20 +7,20 @@ from dataclasses import asdict, dataclass, replace
 from glob import escape, glob
 
 from cytrain.features.extractor import FeatureExtractor
-from cytrain.formats.files import read_bytes, remove_file
-from cytrain.graph.builder import GraphBuilder
+from cytrain.formats.files import read_bytes
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.recipe.convergence import Convergence
 from cytrain.recipe.front_end import model_feat_params
 from cytrain.recipe.passes import Corpus, Pass
 from cytrain.recipe.project import Lists
+from cytrain.recipe.pronunciations import PRONS, PRUNED_DICTIONARY, Pronunciations
 from cytrain.recipe.snapshots import load_snapshot, save_snapshot
 from cytrain.recipe.store import Part
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.accumulate import PassSettings
 from cytrain.training.listing import part_of
 from cytrain.training.splitting import split_model
-from cytrain.training.update import estimate_means, estimate_variances
+from cytrain.training.update import updated_model
 from cytrain.trellis.search import Search
 
 _USUAL_PASSES = 5  # At one size; only for telling the time left.
@@ -43,6 +43,7 @@ class Plan:
     transition_floor: float = 1e-4
     viterbi: bool = False
     fewest_passes: int | None = None  # If not the cfg's.
+    earlier_model: str | None = None  # The folder of the last stage's.
     dictionary: str | None = None  # If not the project's.
     segments_in: str | None = None
     segments_out: str | None = None
@@ -67,15 +68,27 @@ class _Trainer:
         )
         self.convergence = replace(self.unstarted)
         self.parity = work.parity
+        self.pronunciations = Pronunciations(
+            work, model.definition.phones, plan.dictionary, plan.earlier_model
+        )
+        search = Search(
+            forward_beam=1e-90,
+            backward_beam=1e-10,
+            viterbi=plan.viterbi,
+            keeps_best_path=bool(plan.segments_out),
+            retries=project.multipron_extra("CFG_RETRY_BEAMS"),
+        )
+        has_triphones = len(model.definition.mdef.matrices) > len(model.definition.phones.names)
         self.settings = PassSettings(
-            Search(1e-90, 1e-10, viterbi=plan.viterbi, keeps_best_path=bool(plan.segments_out)),
+            search,
+            pronunciations=self.pronunciations.are_learned,
+            fallbacks=has_triphones and project.multipron_extra("CFG_FALLBACK_PRIOR"),
             weight_floor=plan.weight_floor,
             transition_floor=plan.transition_floor,
             variance_floor=1e-4,
             full_covariances=config.switch("CFG_FULLVAR"),
             diagonal_scores=config.switch("CFG_DIAGFULL"),
         )
-        self.builder = GraphBuilder(work.lexicon(model.definition.phones, plan.dictionary), project.graph_settings)
         self.corpus = self._read_corpus()
         self.companions = self._companions()
 
@@ -89,17 +102,26 @@ class _Trainer:
         while True:
             while not self.convergence.is_done:
                 last = self._reestimate()
-                progress = {"size": self.size_index, "convergence": asdict(self.convergence)}
+                progress = {
+                    "size": self.size_index,
+                    "convergence": asdict(self.convergence),
+                    "pronunciations": self.pronunciations.counts,
+                }
                 save_snapshot(work.snapshot_path, key, self.model, progress)
             if self.size_index + 1 == len(self.sizes):
                 break
             self._split()
         if last:
             work.report_losses(last.tally, last.lost)
-        parameters = self.model.encode_parameters(ModelFiles.in_folder(self.plan.folder))
-        work.write(self.companions | parameters)
-        if f"{self.plan.folder}/feature_transform" not in self.companions:
-            remove_file(f"{self.plan.folder}/feature_transform")
+            if last.tally.rescued:
+                work.observer.note(f"{last.tally.rescued} utterances needed wider beams")
+        folder = self.plan.folder
+        named = self.companions | self.pronunciations.files()
+        files = {f"{folder}/{name}": data for name, data in named.items()}
+        optional = (f"{folder}/{name}" for name in ("feature_transform", PRONS, PRUNED_DICTIONARY))
+        work.write(
+            files | self.model.encode_parameters(ModelFiles.in_folder(folder)), stale=optional
+        )
 
     def _read_corpus(self) -> Corpus:
         work, plan = self.work, self.plan
@@ -110,7 +132,8 @@ class _Trainer:
         parts = [Part(work.store, texts[at.start : at.stop], folder, features) for at in ranges]
         work.store.keep_only(parts)
         # Counts of parts that this stage does not have would be added up by the user's own norm.
-        for stale in glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*"):
+        used = {work.project.buffer_folder(n) for n, part in enumerate(parts, 1) if len(part)}
+        for stale in set(glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")) - used:
             shutil.rmtree(stale)
         return Corpus(parts, FeatureExtractor(features), plan.segments_in, plan.segments_out)
 
@@ -121,13 +144,13 @@ class _Trainer:
         if work.use(project.feature_transform) == project.feature_settings.lda:
             sources["feature_transform"] = project.feature_transform
         files = {name: read_bytes(work.use(path)) for name, path in sources.items()}
-        files["feat.params"] = model_feat_params(work)
-        return {f"{self.plan.folder}/{name}": data for name, data in files.items()}
+        return files | {"feat.params": model_feat_params(work)}
 
     def _restore(self, key: str) -> bool:
         if saved := load_snapshot(self.work.snapshot_path, key, self.model):
             self.model, progress = saved
             self.size_index = progress["size"]
+            self.pronunciations.learn(progress["pronunciations"])
             self.convergence = Convergence(**progress["convergence"])
             self.work.observer.note(f"Going on after {self._label(self.convergence.passes)}")
         return saved is not None
@@ -146,13 +169,9 @@ class _Trainer:
         )
         name = f"{size}.{number}" if plan.sizes else str(number)
         step = Pass(self.work, self.corpus, name, self._advance)
-        statistics = step.count(self.model, self.builder, settings)
-        self.model = self.model._replace(
-            means=estimate_means(statistics.gaussians),
-            variances=estimate_variances(statistics.gaussians),
-            weights=statistics.weights,
-            transitions=statistics.transitions,
-        )
+        statistics = step.count(self.model, self.pronunciations.builder, settings)
+        self.model = updated_model(self.model, statistics, parity=self.parity)
+        self.pronunciations.learn(statistics.pronunciations)
         self.convergence.add(step.per_frame)
         self._report(name)
         return step

@@ -110,6 +110,20 @@ _TRAINING = (
     Variable("CFG_QUEUE_TYPE", "Where jobs run: Queue, Queue::POSIX or Queue::PBS", "Queue"),
     Variable("CFG_QUEUE_NAME", "The PBS queue; if absent, the cluster's default"),
 )
+# All but the first apply only with CFG_MULTIPRON_TRAINING, and without parity.
+_PRONUNCIATIONS = (
+    Variable(
+        "CFG_UNTIED_INVENTORY",
+        "transcript-reachable (if absent, with multipron), linear or all-triphone",
+    ),
+    Variable("CFG_RETRY_BEAMS", "Try wider beams before dropping an utterance", "yes"),
+    Variable("CFG_FALLBACK_PRIOR", "Keep alive the CI senones that triphones back off to", "yes"),
+    Variable("CFG_OPTIONAL_FINAL_SILENCE", "Let an utterance end without silence", "no"),
+    Variable("CFG_OPTIONAL_PAUSES", "Allow a pause between any two words", "no"),
+    Variable("CFG_PAUSE_PROB", "The probability of each such pause", "0.1"),
+    Variable("CFG_PRON_PROBS", "Weight pronunciations by their learned probabilities", "no"),
+    Variable("CFG_PRUNE_PRONS", "Write pruned.dict, without the variants that nobody says", "no"),
+)
 _ALIGNMENT = (
     Variable("CFG_FORCEDALIGN", "Train on force-aligned transcripts (stages 10 and 11)", "no"),
     Variable("CFG_FALIGN_CI_MGAU", "Grow mixtures in the model made for alignment", "no"),
@@ -122,7 +136,11 @@ _ALIGNMENT = (
     Variable("CFG_PHSEG_DIR", "A folder for phone segmentations; if absent, none are written"),
     Variable("CFG_STSEG_DIR", "A folder for state segmentations; if absent, none are written"),
     Variable("CFG_WDSEG_DIR", "A folder for word segmentations; if absent, none are written"),
-    Variable("CFG_MULTIPRON", "Choose each word's pronunciation by alignment (stage 21)", "no"),
+    Variable(
+        "CFG_MULTIPRON",
+        "Find pauses by alignment, and without multipron training choose variants (stage 21)",
+        "no",
+    ),
     Variable("CFG_CI_REESTIMATE_AFTER_MULTIPRON", "Then repeat stage 20 (stage 22)", "no"),
     Variable("CFG_SPHINX3_ALIGN_BINARY", "The aligner that SphinxTrain's stage 21 starts"),
 )
@@ -189,6 +207,7 @@ SECTIONS = {
     "Features": _FEATURES,
     "Model": _MODEL,
     "Training": _TRAINING,
+    "Pronunciations": _PRONUNCIATIONS,
     "Alignment": _ALIGNMENT,
     "MMIE": _MMIE,
     "Decoding": _DECODING,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import check_writable, encode_text, write_file
@@ -83,9 +83,11 @@ class Workspace:
         self.use(listed(self.use(file_list), folder))
         return folder
 
-    def write(self, contents: Mapping[str, bytes], product: bool = True) -> None:
+    def write(
+        self, contents: Mapping[str, bytes], product: bool = True, stale: Iterable[str] = ()
+    ) -> None:
         """Write a set of files. If a `product` is changed or lost, the stage must be done again."""
-        write_model_files(contents)
+        write_model_files(contents, stale)
         if product:
             self.record.outputs |= {path: fingerprint_of(data) for path, data in contents.items()}
 

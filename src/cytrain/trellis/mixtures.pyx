@@ -140,7 +140,9 @@ cdef class MixtureScorer(Scorer):
             elif scale[stream] <= LOWEST_SCALE:
                 scale[stream] = LOWEST_SCALE + HEADROOM
             values = &self.values[stream * self.stream_room]
-            self.model.loops.exponentiate(&self.logs[0], self.listed_count * top_n, scale[stream], values)
+            self.model.loops.exponentiate(
+                &self.logs[0], self.listed_count * top_n, scale[stream], values
+            )
             for i in range(self.listed_count if self.remembers and sweep != FORWARD else 0):
                 memcpy(
                     self.remembered_of(self.listed[i], stream), values + i * top_n,
