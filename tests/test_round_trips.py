@@ -128,5 +128,5 @@ def test_graphs(saved, phones, name, weight, multipron):
 def test_checkpoints(saved, frames, log_likelihood, losses):
     progress = Progress("ab", "cd", 3, frames, log_likelihood, 2, losses)
     sums = [array("f", [frames, 0.5]), array("f", [2])]
-    reader = CheckpointReader(saved(encode_checkpoint(progress, sums)))
-    assert (reader.progress, reader.read_sums([2, 1])) == (progress, sums)
+    reader = CheckpointReader(saved(encode_checkpoint(progress, sums, [])))
+    assert (reader.progress, reader.read_sums([2, 1], 0)) == (progress, (sums, []))
