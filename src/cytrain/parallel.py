@@ -41,16 +41,19 @@ def run_in_order(
     taking, committing = threading.Lock(), threading.Lock()
     progress = threading.Condition()
     taken = committed = 0
+    is_waiting = False
 
     def has_room() -> bool:
         return taken - committed < _BACKLOG * threads or bool(failures)
 
     def take() -> tuple[int, Item] | None:
-        nonlocal taken
+        nonlocal taken, is_waiting
         with taking:
             if not has_room():
+                is_waiting = True
                 with progress:
                     progress.wait_for(has_room)
+                is_waiting = False
             job = None if failures else next(numbered, None)
             taken += job is not None
             return job
@@ -65,8 +68,9 @@ def run_in_order(
                     committed += 1
             finally:
                 committing.release()
-            with progress:
-                progress.notify()
+            if is_waiting:
+                with progress:
+                    progress.notify()
 
     def serve() -> None:
         try:

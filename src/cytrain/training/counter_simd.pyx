@@ -30,6 +30,8 @@ from cytrain.trellis.roles cimport Collector, Way
 from cytrain.formats.tables import zeros
 
 cdef float SMALLEST_COUNT = 1.2e-38
+cdef enum:
+    USUAL_LENGTH = 39
 
 
 cdef float* address(values) except? NULL:
@@ -137,9 +139,11 @@ cdef class Counter(Collector):
     ) except -1 nogil:
         cdef Py_ssize_t stream
         for stream in range(self.streams):
-            # The simplest case is spelt out so that the compiler can strip its loops.
+            # The usual sizes are spelt out so that their loops are unrolled.
             if self.densities == 1 and self.streams == 1:
                 self.share_out(ways, count, emissions, 0, 1, 1, 1)
+            elif self.densities == 8 and self.top_n == 8 and self.streams == 1:
+                self.share_out(ways, count, emissions, 0, 1, 8, 8)
             else:
                 self.share_out(ways, count, emissions, stream, self.streams, self.densities, self.top_n)
         if self.posteriors is not None:
@@ -147,7 +151,8 @@ cdef class Counter(Collector):
                 self.record_posteriors(frame)
         for stream in range(self.streams):
             self.add_frame(frame, stream, &self.scorer.listed[0], self.scorer.listed_count)
-            self.add_frame(frame, stream, &self.stale[0], self.stale_count)
+            if self.stale_count:
+                self.add_frame(frame, stream, &self.stale[0], self.stale_count)
         while self.stale_count:
             self.stale_count -= 1
             self.is_stale[self.stale[self.stale_count]] = False
@@ -213,35 +218,52 @@ cdef class Counter(Collector):
                 self.stale_count += 1
         return 0
 
-    cdef inline int add_frame(
+    cdef int add_frame(
         self, int frame, Py_ssize_t stream, const int* slots, Py_ssize_t count
     ) except -1 nogil:
         """Move the frame's counts for some codebooks into their moments."""
+        cdef Py_ssize_t length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
+        # The usual features are spelt out so that their loops are unrolled.
+        if length == USUAL_LENGTH and self.squares_kind == CENTRED_SQUARES:
+            return self.add_counts(frame, stream, slots, count, USUAL_LENGTH, CENTRED_SQUARES)
+        if length == USUAL_LENGTH and self.squares_kind == RAW_SQUARES:
+            return self.add_counts(frame, stream, slots, count, USUAL_LENGTH, RAW_SQUARES)
+        return self.add_counts(frame, stream, slots, count, length, self.squares_kind)
+
+    cdef inline int add_counts(
+        self, int frame, Py_ssize_t stream, const int* slots, Py_ssize_t count, Py_ssize_t length,
+        Squares kind,
+    ) except -1 nogil:
         cdef Py_ssize_t start = self.model.stream_starts[stream], dimensions = self.model.dimensions
-        cdef Py_ssize_t length = self.model.stream_starts[stream + 1] - start
         cdef Py_ssize_t size = self.moment_size(length), densities = self.densities, top_n = self.top_n
-        cdef Py_ssize_t slot_moments = self.moment_starts[self.streams] * densities
+        cdef Py_ssize_t i, slot, row, rank, gaussian
         cdef const float* features = &self.scorer.blocks.features[frame * dimensions + start]
-        cdef const float* all_means = &self.model.means[start * densities]
-        cdef float* all_moments = &self.moments[self.moment_starts[stream] * densities]
-        cdef Squares kind = self.squares_kind
-        cdef bint has_moments = self.total_occupancy != NULL
-        cdef Py_ssize_t i, row, rank, gaussian, streams = self.streams
+        cdef const int* chosen = NULL
+        cdef const float* means
+        cdef float* moments
+        cdef float* counts
+        cdef float* occupancy
         cdef float weight
         for i in range(count):
-            row = slots[i] * streams + stream
+            slot = slots[i]
+            row = slot * self.streams + stream
+            counts, occupancy = &self.frame_counts[row * top_n], &self.occupancy[row * densities]
+            means = &self.model.means[(self.codebooks[slot] * dimensions + start) * densities]
+            moments = &self.moments[
+                (slot * self.moment_starts[self.streams] + self.moment_starts[stream]) * densities
+            ]
+            if top_n < densities:
+                chosen = &self.scorer.chosen[row * top_n]
             for rank in range(top_n):
-                weight, self.frame_counts[row * top_n + rank] = self.frame_counts[row * top_n + rank], 0
+                weight, counts[rank] = counts[rank], 0
                 if weight <= SMALLEST_COUNT:  # NaN goes on, for `is_finite` to find.
                     continue
-                gaussian = self.scorer.chosen[row * top_n + rank] if top_n < densities else rank
-                self.occupancy[row * densities + gaussian] += weight
-                if has_moments:
+                gaussian = chosen[rank] if chosen else rank
+                occupancy[gaussian] += weight
+                if kind != NO_SQUARES or self.total_sums != NULL:
                     add_moments(
-                        weight, features,
-                        all_means + self.codebooks[slots[i]] * dimensions * densities
-                        + gaussian * length,
-                        length, kind, all_moments + slots[i] * slot_moments + gaussian * size,
+                        weight, features, means + gaussian * length, length, padded(length), kind,
+                        moments + gaussian * size,
                     )
         return 0
 

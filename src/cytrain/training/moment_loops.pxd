@@ -19,10 +19,11 @@ cdef inline Py_ssize_t padded(Py_ssize_t length) noexcept nogil:
 
 
 cdef inline void add_moments(
-    float count, const float* frame, const float* mean, Py_ssize_t length, Squares kind, float* sums
+    float count, const float* frame, const float* mean, Py_ssize_t length, Py_ssize_t padded_length,
+    Squares kind, float* sums,
 ) noexcept nogil:
     """`sums` is a padded row, followed by the padded row or rows of squares."""
-    cdef Py_ssize_t i, row, width = padded(length) // (2 * VECTOR_LANES)
+    cdef Py_ssize_t i, row, width = padded_length // (2 * VECTOR_LANES)
     cdef const WideFloats* features = <const WideFloats*>frame
     cdef const WideFloats* centres = <const WideFloats*>mean
     cdef WideFloats* firsts = <WideFloats*>sums

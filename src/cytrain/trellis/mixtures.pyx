@@ -128,12 +128,11 @@ cdef class MixtureScorer(Scorer):
                 peak = self.search_from_seeds(stream, frame, seeded)
             elif self.blocks.layout == BEST_DENSITIES:
                 peak = self.gather_best(stream, lane)
-            elif top_n == 1:  # The usual sizes are spelt out so that their loops are unrolled.
-                peak = gather_all(self, stream, lane, 1)
-            elif top_n == 8:
-                peak = gather_all(self, stream, lane, 8)
             else:
-                peak = gather_all(self, stream, lane, top_n)
+                peak = self.model.loops.gather(
+                    &self.blocks.store[stream * self.blocks.stream_cells + lane], &self.entries[0],
+                    self.listed_count, top_n, &self.logs[0],
+                )
 
             if sweep == FORWARD:
                 scale[stream] = peak - HEADROOM
@@ -151,7 +150,7 @@ cdef class MixtureScorer(Scorer):
 
             if self.chosen_stride:
                 mix_stream(self, stream, top_n, True, emissions)
-            elif top_n == 1:
+            elif top_n == 1:  # The usual sizes are spelt out so that their loops are unrolled.
                 mix_stream(self, stream, 1, False, emissions)
             elif top_n == 8:
                 mix_stream(self, stream, 8, False, emissions)
@@ -220,21 +219,6 @@ cdef inline void insert(
         best[last], chosen[last] = best[last - 1], chosen[last - 1]
         last -= 1
     best[last], chosen[last] = score, gaussian
-
-
-cdef inline double gather_all(
-    MixtureScorer self, Py_ssize_t stream, Py_ssize_t lane, Py_ssize_t densities
-) except? -1 nogil:
-    """Copy one frame's log densities out of their blocks, and return the best."""
-    cdef Py_ssize_t place, rank, start = stream * self.blocks.stream_cells + lane
-    cdef const double* scores
-    cdef double peak = -INFINITY
-    for place in range(self.listed_count):
-        scores = &self.blocks.store[self.entries[place] + start]
-        for rank in range(densities):
-            self.logs[place * densities + rank] = scores[rank * BLOCK]
-        peak = max(peak, scores[densities * BLOCK if densities > 1 else 0])
-    return peak
 
 
 cdef inline int mix_stream(

@@ -17,5 +17,8 @@ cdef struct ScoreLoops:
     void (*diagonal)(Densities, const float* block, bint from_norm, double* rows) noexcept nogil
     void (*full)(Densities, const float* block, double* rows) noexcept nogil
     void (*largest)(const double* rows, Py_ssize_t count, double* best) noexcept nogil
+    double (*gather)(
+        const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+    ) noexcept nogil
     void (*keep_best)(const double* rows, Py_ssize_t count, Py_ssize_t, double* best) noexcept nogil
     void (*exponentiate)(const double* logs, Py_ssize_t count, double shift, double*) noexcept nogil

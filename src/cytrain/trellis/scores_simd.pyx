@@ -10,8 +10,11 @@ from cytrain.trellis.simd cimport (
     VECTOR_LANES,
     Doubles,
     Floats,
+    if_above,
     lowest_bit,
+    repeated,
     sign_bits,
+    subtract,
     widen,
 )
 
@@ -32,17 +35,18 @@ cdef inline void diagonal_tile(
     cdef Py_ssize_t g, i, part, parts = BLOCK // VECTOR_LANES, length = densities.length
     cdef const float* means = densities.means + first * length
     cdef const double* precisions = densities.precisions + first * length
-    cdef double[BLOCK] zero = [0, 0, 0, 0, 0, 0, 0, 0]
     cdef double norm
     for g in range(count):
         norm = densities.log_norms[first + g] if from_norm else 0
         for part in range(parts):
-            sums[g * parts + part] = (<Doubles*>zero)[0] + norm
+            sums[g * parts + part] = repeated(norm)
     for i in range(length):
         for g in range(count):
             for part in range(parts):
                 distance = widen((<const Floats*>block)[i * parts + part] - means[g * length + i])
-                sums[g * parts + part] -= distance * distance * precisions[g * length + i]
+                sums[g * parts + part] = subtract(
+                    sums[g * parts + part], distance * distance * precisions[g * length + i]
+                )
     for g in range(count):
         norm = 0 if from_norm else densities.log_norms[first + g]
         for part in range(parts):
@@ -74,9 +78,8 @@ cdef inline void full_columns(
     cdef Doubles[TILE * BLOCK] products
     cdef Doubles distance
     cdef Py_ssize_t i, j, part, parts = BLOCK // VECTOR_LANES
-    cdef double[BLOCK] zero = [0, 0, 0, 0, 0, 0, 0, 0]
     for j in range(count * parts):
-        products[j] = (<Doubles*>zero)[0]
+        products[j] = repeated(0)
     for i in range(length):
         for part in range(parts):
             distance = widen((<const Floats*>block)[i * parts + part] - mean[i])
@@ -107,44 +110,74 @@ cdef void full(Densities densities, const float* block, double* rows) noexcept n
 
 
 cdef void largest(const double* rows, Py_ssize_t count, double* best) noexcept nogil:
-    cdef double[BLOCK] found
-    cdef Py_ssize_t g, lane
-    for lane in range(BLOCK):
-        found[lane] = rows[lane]
-    for g in range(1, count):
-        for lane in range(BLOCK):
-            found[lane] = max(found[lane], rows[g * BLOCK + lane])
-    for lane in range(BLOCK):
-        best[lane] = found[lane]
+    cdef Py_ssize_t g, part, parts = BLOCK // VECTOR_LANES
+    cdef Doubles found, score
+    for part in range(parts):
+        found = (<const Doubles*>rows)[part]
+        for g in range(1, count):
+            score = (<const Doubles*>rows)[g * parts + part]
+            found = if_above(score, found, score, found)
+        (<Doubles*>best)[part] = found
+
+
+cdef inline double gather_rows(
+    const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+) noexcept nogil:
+    cdef Py_ssize_t place, row
+    cdef const double* scores
+    cdef double peak = -INFINITY
+    for place in range(count):
+        scores = lane + entries[place]
+        for row in range(rows):
+            logs[place * rows + row] = scores[row * BLOCK]
+        peak = max(peak, scores[rows * BLOCK if rows > 1 else 0])
+    return peak
+
+
+cdef double gather(
+    const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+) noexcept nogil:
+    """Copy one frame's scores out of several blocks, and return the best. See `largest`."""
+    if rows == 1:  # The usual sizes are spelt out so that their loops are unrolled.
+        return gather_rows(lane, entries, count, 1, logs)
+    if rows == 2:
+        return gather_rows(lane, entries, count, 2, logs)
+    if rows == 4:
+        return gather_rows(lane, entries, count, 4, logs)
+    if rows == 8:
+        return gather_rows(lane, entries, count, 8, logs)
+    return gather_rows(lane, entries, count, rows, logs)
+
+
+cdef inline void rank_lanes(
+    const Doubles* rows, Py_ssize_t count, Py_ssize_t kept, Doubles* best
+) noexcept nogil:
+    cdef Py_ssize_t g, rank, row = BLOCK // VECTOR_LANES
+    cdef Doubles entering, score, gaussian, held_score, held_gaussian
+    for rank in range(kept):
+        best[2 * rank * row], best[(2 * rank + 1) * row] = repeated(-INFINITY), repeated(0)
+    for g in range(count):
+        score = entering = rows[g * row]
+        gaussian = repeated(g)
+        # From where the entering score belongs, each rank swaps with what is being carried down.
+        for rank in range(kept):
+            held_score, held_gaussian = best[2 * rank * row], best[(2 * rank + 1) * row]
+            best[2 * rank * row] = if_above(entering, held_score, score, held_score)
+            best[(2 * rank + 1) * row] = if_above(entering, held_score, gaussian, held_gaussian)
+            score = if_above(entering, held_score, held_score, score)
+            gaussian = if_above(entering, held_score, held_gaussian, gaussian)
 
 
 cdef void keep_best(
     const double* rows, Py_ssize_t count, Py_ssize_t kept, double* best
 ) noexcept nogil:
     """Write `kept` pairs of rows, a score and its Gaussian: best first, the earlier in a tie."""
-    cdef double[BLOCK] score, gaussian, entering
-    cdef double held_score, held_gaussian
-    cdef double* place
-    cdef Py_ssize_t g, rank, lane
-    for rank in range(kept):
-        for lane in range(BLOCK):
-            best[2 * rank * BLOCK + lane] = -INFINITY
-            best[(2 * rank + 1) * BLOCK + lane] = 0
-    for g in range(count):
-        for lane in range(BLOCK):
-            score[lane] = entering[lane] = rows[g * BLOCK + lane]
-            gaussian[lane] = g
-        # From where the entering score belongs, each rank swaps with what is being carried down.
-        for rank in range(kept):
-            place = best + 2 * rank * BLOCK
-            for lane in range(BLOCK):
-                held_score, held_gaussian = place[lane], place[BLOCK + lane]
-                place[lane] = score[lane] if entering[lane] > held_score else held_score
-                place[BLOCK + lane] = (
-                    gaussian[lane] if entering[lane] > held_score else held_gaussian
-                )
-                score[lane] = held_score if entering[lane] > held_score else score[lane]
-                gaussian[lane] = held_gaussian if entering[lane] > held_score else gaussian[lane]
+    cdef Py_ssize_t part
+    for part in range(BLOCK // VECTOR_LANES):
+        if kept == 4:  # The usual number is spelt out so that the ranks stay in registers.
+            rank_lanes(<const Doubles*>rows + part, count, 4, <Doubles*>best + part)
+        else:
+            rank_lanes(<const Doubles*>rows + part, count, kept, <Doubles*>best + part)
 
 
 cdef inline double predicted_exp(double x) noexcept nogil:
@@ -221,5 +254,5 @@ def exponentials(const double[::1] logs, double[::1] values):
     exponentiate(&logs[0], logs.shape[0], 0, &values[0])
 
 
-cdef ScoreLoops loops = ScoreLoops(diagonal, full, largest, keep_best, exponentiate)
+cdef ScoreLoops loops = ScoreLoops(diagonal, full, largest, gather, keep_best, exponentiate)
 LOOPS = PyCapsule_New(&loops, NULL, NULL)

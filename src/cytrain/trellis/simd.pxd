@@ -4,6 +4,9 @@ cdef extern from "cytrain/trellis/simd.h" nogil:
     ctypedef float WideFloats  # Twice as many
     ctypedef double Doubles
     Doubles widen(Floats)
+    Doubles subtract(Doubles, Doubles)
+    Doubles repeated(double)
+    Doubles if_above(Doubles a, Doubles b, Doubles yes, Doubles no)
     Floats narrow(Doubles)
     unsigned int sign_bits(Doubles)
     int lowest_bit "__builtin_ctzll"(unsigned long long)
