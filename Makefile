@@ -5,9 +5,12 @@ BIN := $(abspath $(VENV))/bin
 .PHONY: build test demo lint bench clean
 
 # Compiles in place, and only what changed.
-build: $(VENV)/.installed
-	$(BIN)/python setup.py --quiet build_ext --inplace
+build: $(VENV)/.compiled
 	$(BIN)/python -m compileall -q src
+
+$(VENV)/.compiled: $(VENV)/.installed setup.py $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
 
 $(VENV)/.tools:
 	$(PYTHON) -m venv $(VENV)
@@ -16,7 +19,7 @@ $(VENV)/.tools:
 
 $(VENV)/.installed: $(VENV)/.tools pyproject.toml $(wildcard bin/*)
 	$(BIN)/pip install --quiet --no-build-isolation --editable ".[dev]"
-	touch $@
+	touch $@ $(VENV)/.compiled
 
 test: build
 	$(BIN)/pytest
@@ -41,4 +44,5 @@ bench: build
 
 clean:
 	rm -rf build src/*.egg-info
+	rm -f $(VENV)/.compiled
 	find src -name '*.so' -delete

@@ -48,7 +48,7 @@ def extension(source: Path, suffix: str = "", flags: tuple[str, ...] = ()) -> Ex
         name,
         [str(source)],
         include_dirs=["src"],
-        depends=[str(header) for header in source.parent.glob("*.h")],
+        depends=[str(header) for header in Path("src").rglob("*.h")],
         extra_compile_args=[*COMPILE_FLAGS, *flags, *SANITIZER_FLAGS],
         extra_link_args=SANITIZER_FLAGS,
     )

@@ -3,11 +3,11 @@
 import unicodedata
 
 import numpy as np
-import programs
 import pytest
-from programs import COMMANDS, call, command, inputs, result
 from test_inputs import ANY_TEXT, FEATURE_FILE, ONE_TEXT, replacing
 
+import programs
+from programs import COMMANDS, call, command, inputs, result
 from support import contents
 from synthetic import SENTENCES
 

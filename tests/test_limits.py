@@ -4,11 +4,11 @@ import resource
 import struct
 
 import numpy as np
-import programs
 import pytest
-from programs import command, inputs
 
+import programs
 from cytrain import limits
+from programs import command, inputs
 from support import ROOT, contents, refusal
 
 MEMORY = 400 << 20

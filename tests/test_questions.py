@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tree_support import PHONES, SPEECH, random_model, save
 
 from cytrain.errors import InputError
 from cytrain.formats.questions import encode_phone_questions, parse_questions
 from cytrain.training.trees.discover import QuestionSettings, discover_questions, unseen_phones
 from support import flags, needs_debian, run, run_debian
+from tree_support import PHONES, SPEECH, random_model, save
 
 
 def test_file_as_users_save_it():

@@ -5,7 +5,6 @@ from array import array
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tree_support import random_model
 
 from cytrain.formats.checkpoints import CheckpointReader, Progress, encode_checkpoint
 from cytrain.formats.dictionary import read_dictionary
@@ -27,6 +26,7 @@ from cytrain.formats.questions import Question, encode_questions, read_questions
 from cytrain.formats.topology import encode_topology, read_topology
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.formats.trees import Tree, encode_tree, format_question, format_step, read_tree
+from tree_support import random_model
 
 names = st.text("AZaz09_+'.É音\udcff", min_size=1, max_size=6)
 name_lists = st.lists(names, min_size=1, max_size=5, unique=True)

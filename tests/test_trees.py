@@ -6,7 +6,6 @@ from array import array
 
 import numpy as np
 import pytest
-from tree_support import PHONES, SPEECH, random_model, random_questions, save
 
 from cytrain.cpu import usable_kernels
 from cytrain.errors import InputError
@@ -27,6 +26,7 @@ from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, Growth, TreeBuild
 from cytrain.training.trees.prune import prune_trees
 from cytrain.training.trees.tie import tie_states
 from support import contents, execute, flags, needs_debian, refusal, run, run_debian
+from tree_support import PHONES, SPEECH, random_model, random_questions, save
 
 STOCK = TreeSettings(RECIPE_STATE_WEIGHTS[3])
 QUESTIONS = random_questions(0)

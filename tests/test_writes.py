@@ -6,9 +6,9 @@ import signal
 import subprocess
 import sys
 
-import programs
 import pytest
 
+import programs
 from cytrain.errors import InputError
 from cytrain.formats.drafts import JOURNAL
 from cytrain.formats.files import read_bytes, write_file, write_files

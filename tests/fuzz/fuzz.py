@@ -24,7 +24,6 @@ from pocketsphinx import get_model_path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import programs
-
 from cytrain.formats.gaussian_counts import read_gaussian_counts
 from cytrain.formats.gaussians import read_gaussians
 from cytrain.formats.graphs import read_graphs

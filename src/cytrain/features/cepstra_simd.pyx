@@ -9,17 +9,11 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from cytrain.buffers cimport doubles
+from cytrain.simd cimport VECTOR_LANES as LANES
+from cytrain.simd cimport Doubles, Words, as_doubles, if_above, narrow, repeated, widen
 
-cdef extern from "cytrain/features/lanes.h" nogil:
-    # Vectors, declared as scalars so that Cython lets arithmetic on them through.
-    ctypedef double Doubles
-    ctypedef uint64_t Words
-    Doubles as_doubles(Words)
-    Doubles in_every_lane(double)
-    Doubles to_single(Doubles)
-    Doubles if_less(Doubles a, Doubles b, Doubles if_so, Doubles otherwise)
+cdef extern from "Python.h" nogil:
     enum:
-        LANES "VECTOR_LANES"
         PY_LITTLE_ENDIAN
 
 cdef enum:
@@ -40,6 +34,10 @@ cdef struct Scratch:
     Doubles* gains
     Doubles* cepstra
     NoiseTracks* tracks
+
+
+cdef inline Doubles to_single(Doubles values) noexcept nogil:
+    return widen(narrow(values))
 
 
 cdef inline Doubles sample_in(Words words, int place) noexcept nogil:
@@ -93,24 +91,24 @@ cdef void transform(
 cdef inline Doubles follow_minima(Doubles envelope, Doubles value) noexcept nogil:
     cdef Doubles falling = 0.5 * envelope + 0.5 * value
     cdef Doubles rising = 0.995 * envelope + (1 - 0.995) * value
-    return if_less(value, envelope, falling, rising)
+    return if_above(envelope, value, falling, rising)
 
 
 cdef inline Doubles larger(Doubles a, Doubles b) noexcept nogil:
-    return if_less(a, b, b, a)
+    return if_above(b, a, b, a)
 
 
 cdef inline Doubles next_gain(NoiseTracks* tracks, Doubles energy) noexcept nogil:
     """Advance by a frame, and return the share of its energy that is neither noise nor masked."""
     tracks.power = 0.7 * tracks.power + (1 - 0.7) * energy
     tracks.noise = follow_minima(tracks.noise, tracks.power)
-    cdef Doubles signal = larger(tracks.power - tracks.noise, in_every_lane(1))
+    cdef Doubles signal = larger(tracks.power - tracks.noise, repeated(1))
     cdef Doubles faded = tracks.peak * 0.85
     tracks.floor = follow_minima(tracks.floor, signal)
     tracks.peak = larger(faded, signal)
-    signal = larger(if_less(signal, faded * 0.85, faded * 0.2, signal), tracks.floor)
-    cdef Doubles gain = if_less(signal, tracks.power * 20, signal / tracks.power, in_every_lane(20))
-    return larger(gain, in_every_lane(0.05))
+    signal = larger(if_above(faded * 0.85, signal, faded * 0.2, signal), tracks.floor)
+    cdef Doubles gain = if_above(tracks.power * 20, signal, signal / tracks.power, repeated(20))
+    return larger(gain, repeated(0.05))
 
 
 cdef inline void transpose(const Doubles* rows, Doubles* columns) noexcept nogil:
@@ -129,8 +127,8 @@ cdef void remove_noise(Scratch work, Py_ssize_t filters, bint is_start) noexcept
         transpose(work.energies + group * LANES, frames)
         tracks = work.tracks[group]
         if is_start:
-            faint = frames[0] / in_every_lane(20)
-            tracks = NoiseTracks(frames[0], faint, faint, in_every_lane(0))
+            faint = frames[0] / repeated(20)
+            tracks = NoiseTracks(frames[0], faint, faint, repeated(0))
         for frame in range(LANES):
             frames[frame] = next_gain(&tracks, frames[frame])
         work.tracks[group] = tracks
@@ -140,7 +138,7 @@ cdef void remove_noise(Scratch work, Py_ssize_t filters, bint is_start) noexcept
         total = work.gains[low]
         for other in range(low + 1, high):
             total += work.gains[other]
-        work.energies[band] *= total / in_every_lane(high - low)
+        work.energies[band] *= total / repeated(high - low)
 
 
 cdef class Analyser:
@@ -262,20 +260,20 @@ cdef class Analyser:
 
     cdef void filter_spectra(self, Scratch work) noexcept nogil:
         cdef Doubles* x = work.points
-        cdef Doubles total = in_every_lane(0)
+        cdef Doubles total = repeated(0)
         cdef const double* weights = &self.weights[0]
         cdef Py_ssize_t i, band, first, points = self.points
         if self.remove_dc:
             for i in range(self.size):
                 total += x[self.places[i]]
-        cdef Doubles mean = total / in_every_lane(self.size)
+        cdef Doubles mean = total / repeated(self.size)
         # Past the frame's end the window is 0, which also clears what the last block left there.
         transform(x, points, &self.window[0], mean, <const Twiddle*>&self.twiddles[0])
         x[0] *= x[0]
         for i in range(1, points >> 1):
             x[i] = x[i] * x[i] + x[points - i] * x[points - i]
         for band in range(self.filters):
-            total, first = in_every_lane(0), self.first_bins[band]
+            total, first = repeated(0), self.first_bins[band]
             for i in range(self.bin_counts[band]):
                 total += x[first + i] * weights[i]
             work.energies[band] = total
@@ -297,7 +295,7 @@ cdef class Analyser:
         cdef const double* basis = &self.basis[0]
         cdef Doubles energy, scaled
         for i in range(count):
-            work.cepstra[i] = in_every_lane(0)
+            work.cepstra[i] = repeated(0)
         # Each sum is rounded after every term, which is slow unless the sums advance side by side.
         for band in range(self.filters):
             energy = work.energies[band]
@@ -305,7 +303,7 @@ cdef class Analyser:
                 work.cepstra[i] = to_single(work.cepstra[i] + energy * basis[band * count + i])
         for i in range(count):
             scaled = work.cepstra[i] * self.scales[i]
-            work.cepstra[i] = to_single(scaled / in_every_lane(self.divisors[i]))
+            work.cepstra[i] = to_single(scaled / repeated(self.divisors[i]))
         return work.cepstra
 
     cdef Doubles* inverse_transform(self, Scratch work) noexcept nogil:

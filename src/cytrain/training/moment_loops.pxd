@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from cytrain.trellis.score_loops cimport OVERREAD
-from cytrain.trellis.simd cimport VECTOR_LANES, Doubles, Floats, WideFloats, narrow, widen
+from cytrain.simd cimport VECTOR_LANES, Doubles, Floats, WideFloats, narrow, widen
 
 cdef enum Squares:
     NO_SQUARES

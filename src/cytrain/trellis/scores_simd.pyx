@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, exp, fabs, fma
 from libc.stdint cimport uint64_t
 
 from cytrain.trellis.score_loops cimport BLOCK, Densities, ScoreLoops
-from cytrain.trellis.simd cimport (
+from cytrain.simd cimport (
     EXP_IS_PREDICTABLE,
     VECTOR_LANES,
     Doubles,

@@ -28,13 +28,14 @@
 #else
 #define subtract(a, b) ((a) - (b))
 #endif
-#define repeated(x) ((Doubles){0} + (double)(x))
+#define repeated(x) ((double)(x) - (Doubles){0})
+#define as_doubles(words) ((Doubles)(words))
 #define if_above(a, b, yes, no) \
-    ((Doubles)((((a) > (b)) & (Words)(yes)) | (~((a) > (b)) & (Words)(no))))
+    as_doubles(((Words)((a) > (b)) & (Words)(yes)) | (~(Words)((a) > (b)) & (Words)(no)))
 #define narrow(x) __builtin_convertvector(x, Floats)
 typedef float Floats __attribute__((vector_size(4 * VECTOR_LANES), aligned(4), may_alias));
 typedef float WideFloats __attribute__((vector_size(8 * VECTOR_LANES), aligned(4), may_alias));
-typedef long long Words __attribute__((vector_size(8 * VECTOR_LANES)));
+typedef unsigned long long Words __attribute__((vector_size(8 * VECTOR_LANES), aligned(8), may_alias));
 typedef double Doubles __attribute__((vector_size(8 * VECTOR_LANES), aligned(8), may_alias));
 
 #if defined(__FMA__) && defined(__GLIBC__)

@@ -1,8 +1,10 @@
-cdef extern from "cytrain/trellis/simd.h" nogil:
+cdef extern from "cytrain/simd.h" nogil:
     # Vectors, declared as scalars so that Cython lets arithmetic on them through.
     ctypedef float Floats  # VECTOR_LANES of them
     ctypedef float WideFloats  # Twice as many
     ctypedef double Doubles
+    ctypedef unsigned long long Words
+    Doubles as_doubles(Words)
     Doubles widen(Floats)
     Doubles subtract(Doubles, Doubles)
     Doubles repeated(double)
