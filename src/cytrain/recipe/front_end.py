@@ -1,14 +1,16 @@
-"""Stage 000, and the feat.params that lets a decoder compute the same features."""
+"""Stage 000, the feat.params that records its settings, and the checks that features match."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from cytrain.errors import InputError
 from cytrain.features.conversion import AudioOptions, convert_audio
 from cytrain.features.front_end import FrontEnd
 from cytrain.features.front_end_settings import FrontEndSettings
+from cytrain.features.settings import FeatureSettings
 from cytrain.formats.feat_params import encode_feat_params, read_feat_params
 from cytrain.formats.file_list import read_file_list
 from cytrain.recipe.journal import Journal, fingerprint, listed
@@ -16,6 +18,8 @@ from cytrain.recipe.setup import filled_feat_params
 from cytrain.recipe.workspace import Workspace
 
 FEATURES = "000.comp_feat"
+
+_Job = tuple[str, str]  # An audio file, and the feature file to make from it.
 
 _VARIABLES = {
     "samprate": "CFG_WAVFILE_SRATE",
@@ -44,8 +48,7 @@ def front_end_settings(work: Workspace) -> FrontEndSettings:
         raise InputError(f"{config.source} or {config.path('CFG_FEATPARAMS')}: {error}") from None
 
 
-def model_feat_params(work: Workspace) -> bytes:
-    features = work.project.feature_settings
+def model_feat_params(work: Workspace, features: FeatureSettings) -> bytes:
     work.use(work.config.path("CFG_FEATPARAMS"))
     settings: dict[str, object] = {
         **filled_feat_params(work.config),
@@ -76,23 +79,29 @@ def compute_features(work: Workspace) -> None:
         work.use(project.test_lists.file_list)
     ):
         file_lists["test"] = project.test_lists.file_list
-    jobs: dict[tuple[str, str], None] = {}
+    jobs: dict[_Job, None] = {}
     for file_list in file_lists.values():
         work.use_listed(file_list, audio)
         for recording in read_file_list(file_list):
             jobs[audio.file_of(recording), features.file_of(recording)] = None
 
     settings = front_end_settings(work)
+    runs = [(settings, list(jobs)), *_warped_runs(work, settings)]
+    _check_apart(job for _, pairs in runs for job in pairs)
     options = AudioOptions(raw=config.text("CFG_WAVFILE_TYPE") == "raw")
-    done = count(1)
+    front_ends = [(FrontEnd(each, work.parity), pairs) for each, pairs in runs]
+    done, total = count(1), sum(len(pairs) for _, pairs in runs)
     work.store.clear()
-    notes = convert_audio(
-        jobs,
-        FrontEnd(settings, work.parity),
-        work.threads,
-        options,
-        lambda _: work.observer.advance(next(done) / len(jobs)),
-    )
+    notes, *_ = [  # The warped runs would repeat the first one's.
+        convert_audio(
+            pairs,
+            front_end,
+            work.threads,
+            options,
+            lambda _: work.observer.advance(next(done) / total),
+        )
+        for front_end, pairs in front_ends
+    ]
     for note in notes:
         work.observer.note(note)
     summary = f"Features of {len(jobs)} recordings"
@@ -100,6 +109,49 @@ def compute_features(work: Workspace) -> None:
     for kind, file_list in file_lists.items():
         work.produced(listed(file_list, features))
         work.log(f"{kind}-1-1", f"INFO: {settings}", *notes, f"INFO: {summary}, in both lists")
+    for warp in project.warps:
+        folder = project.warped_feature_folder(warp)
+        work.produced(listed(file_lists["train"], folder))
+        work.log(f"train-1-1-{warp}", f"INFO: Features with -warp_params {warp} in {folder.path}")
+
+
+def _warped_runs(
+    work: Workspace, settings: FrontEndSettings
+) -> Iterator[tuple[FrontEndSettings, list[_Job]]]:
+    """For VTLN, the training set is converted once more with each warp."""
+    project = work.project
+    if not project.warps:
+        return
+    if settings.warp_params:
+        raise InputError(
+            f"{work.config.path('CFG_FEATPARAMS')} sets -warp_params, which $CFG_VTLN is to choose; "
+            "take out one of them"
+        )
+    audio, recordings = project.audio_folder, list(read_file_list(project.given_lists.file_list))
+    for warp in project.warps:
+        folder = project.warped_feature_folder(warp)
+        jobs = [(audio.file_of(each), folder.file_of(each)) for each in recordings]
+        yield settings._replace(warp_params=warp), jobs
+
+
+def _check_apart(jobs: Iterable[_Job]) -> None:
+    """A folder of the corpus may have the name of a warp."""
+    sources: dict[str, str] = {}
+    for source, target in jobs:
+        if sources.setdefault(target, source) != source:
+            raise InputError(
+                f"{target}: it would be made from both {sources[target]} and {source}; rename one"
+            )
+
+
+def check_same_transform(work: Workspace, model_folder: str) -> None:
+    """Refuse to go on from a model that was trained under another transform, or without one."""
+    own, wanted = work.use(f"{model_folder}/feature_transform"), work.project.feature_settings.lda
+    if fingerprint(own) != (fingerprint(work.use(wanted)) if wanted else ""):
+        raise InputError(
+            f"{model_folder} was trained with another feature transform than this run has "
+            f"({wanted or 'none'}); train it again, or restore $CFG_LDA_MLLT and its transform"
+        )
 
 
 def check_features_are_current(work: Workspace, journal: Journal) -> None:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 
+from cytrain.errors import InputError
 from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
+from cytrain.formats.tables import read_transform
 from cytrain.graph.builder import GraphSettings
 from cytrain.limits import MAX_FEATURE_LENGTH
 from cytrain.recipe.config import Config
 from cytrain.records import NamedTuple
 from cytrain.training.corpus import Folder
+
+_LARGEST_WARP = 4
 
 
 class Lists(NamedTuple):
@@ -54,8 +58,7 @@ class Project:
     def first_training_lists(self) -> Lists:
         """What stage 20 reads. SphinxTrain would take stage 21's, left by an earlier run."""
         if self.config.switch("CFG_VTLN"):
-            stem = f"{self.folder}/vtlnout/{self.name}"
-            return Lists(f"{stem}.alignedfiles", f"{stem}.alignedtranscripts")
+            return Lists(self.vtln_file("alignedfiles"), self.vtln_file("alignedtranscripts"))
         if self.config.switch("CFG_FORCE_ALIGN_SPD"):
             return self.aligned_lists._replace(transcripts=self.alignment_file("sptranscripts"))
         if self.config.switch("CFG_FORCEDALIGN"):
@@ -103,24 +106,84 @@ class Project:
         return self._folder("DEC_CFG_FEATFILES_DIR", "DEC_CFG_FEATFILE_EXTENSION")
 
     @property
+    def warps(self) -> list[str]:
+        """The factors for VTLN to try, as they name folders."""
+        config = self.config
+        if not config.switch("CFG_VTLN"):
+            return []
+        start, end, step = (config.number(f"CFG_VTLN_{name}") for name in ("START", "END", "STEP"))
+        for name, value, least in (
+            ("START", start, 0.01),
+            ("END", end, start),
+            ("STEP", step, 0.01),
+        ):
+            if not least <= value <= _LARGEST_WARP:
+                raise config.bad_value(f"CFG_VTLN_{name}", f"from {least} to {_LARGEST_WARP}")
+        # 1.35 + 0.05 is just above 1.40 in binary, so SphinxTrain leaves out such an end.
+        end += 0 if config.switch("CFG_PARITY") else 1e-9
+        warps = [f"{start:.2f}"]
+        while (following := float(warps[-1]) + step) <= end:
+            warps.append(f"{following:.2f}")
+        return warps
+
+    def warped_feature_folder(self, warp: str) -> Folder:
+        folder = self.feature_folder
+        return folder._replace(path=f"{folder.path}/{warp}")
+
+    @property
+    def lda_transform(self) -> str:
+        """What stage 01 writes."""
+        return f"{self.config.path('CFG_MODEL_DIR')}/{self.name}.lda"
+
+    @property
     def feature_transform(self) -> str:
-        """What stage 02 writes. If it exists, it is used."""
+        """What stage 02 writes."""
         return f"{self.config.path('CFG_MODEL_DIR')}/{self.name}.mllt"
 
     @property
-    def feature_settings(self) -> FeatureSettings:
+    def transforms_features(self) -> bool:
+        """The cfg decides. SphinxTrain would use any transform that an earlier run left."""
+        return self.config.switch("CFG_LDA_MLLT") and self.config.integer("CFG_NUM_STREAMS") == 1
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.transforms_features:
+            return []
+        if self.config.switch("CFG_LDA_MLLT"):
+            return ["$CFG_LDA_MLLT has no effect, since $CFG_NUM_STREAMS is not 1"]
+        if self.config.text("CFG_MODEL_DIR") and os.path.exists(self.feature_transform):
+            return [f"{self.feature_transform} is not used, since $CFG_LDA_MLLT is off"]
+        return []
+
+    @property
+    def untransformed_features(self) -> FeatureSettings:
         config = self.config
-        transformed = os.path.isfile(self.feature_transform)
         return FeatureSettings(
             feat=config.required("CFG_FEATURE"),
             ceplen=config.integer("CFG_VECTOR_LENGTH", 1, MAX_FEATURE_LENGTH),
             cmn=CMN_KINDS[config.choice("CFG_CMN", CMN_KINDS)],
             varnorm=config.switch("CFG_VARNORM"),
             agc=config.choice("CFG_AGC", AGC_KINDS),
-            lda=self.feature_transform if transformed else None,
-            ldadim=config.integer("CFG_LDA_DIMENSION") if transformed else 0,
             svspec=config.text("CFG_SVSPEC") or None,
         )
+
+    @property
+    def feature_settings(self) -> FeatureSettings:
+        """What the stages after 02 train on."""
+        if not self.transforms_features:
+            return self.untransformed_features
+        path, dimension = self.feature_transform, self.config.integer("CFG_LDA_DIMENSION")
+        if not os.path.exists(path):
+            raise InputError(
+                f"{path} is missing; run stages 01 and 02, or switch off $CFG_LDA_MLLT"
+            )
+        _, outputs, _ = read_transform(path).shape
+        if outputs < dimension:
+            raise InputError(
+                f"{path} has {outputs} dimensions, but $CFG_LDA_DIMENSION is {dimension}; run stage "
+                "02 again"
+            )
+        return self.untransformed_features._replace(lda=path, ldadim=dimension)
 
     @property
     def graph_settings(self) -> GraphSettings:
@@ -156,6 +219,9 @@ class Project:
 
     def alignment_file(self, ending: str) -> str:
         return f"{self.folder}/falignout/{self.name}.{ending}"
+
+    def vtln_file(self, ending: str) -> str:
+        return f"{self.folder}/vtlnout/{self.name}.{ending}"
 
     def tree_folder(self, senones: int | None = None) -> str:
         """Give the folder of the trees pruned to so many senones, or of the unpruned ones."""
