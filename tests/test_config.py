@@ -184,12 +184,9 @@ def test_feat_params_are_filled_in(cfg):
 def test_the_project_follows_the_files_that_stages_write(cfg, tmp_path):
     project = Project(load_config(cfg))
     assert project.training_lists == project.given_lists
-    assert project.feature_settings.lda is None
     chosen = tmp_path / "multipron_align/db.multipron.transcription"
-    for path in (chosen, tmp_path / "model_parameters/db.mllt"):
-        path.parent.mkdir()
-        path.touch()
+    chosen.parent.mkdir()
+    chosen.touch()
     assert project.training_lists.transcripts == str(chosen)
-    assert project.feature_settings.ldadim == 29
     assert project.model_folder("cd", "200") == f"{tmp_path}/model_parameters/db.cd_cont_200"
     assert project.tree_folder() == f"{tmp_path}/trees/db.unpruned"

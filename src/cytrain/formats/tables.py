@@ -74,3 +74,9 @@ def read_transform(path: str) -> Table:
     table = take_table(reader)
     reader.finish()
     return table
+
+
+def encode_transform(table: Table) -> bytes:
+    writer = Writer(_TRANSFORM_VERSION)
+    put_table(writer, table)
+    return writer.finish()

@@ -16,6 +16,7 @@ from cytrain.limits import MAX_STATES_PER_PHONE
 from cytrain.model.acoustic import CONTINUOUS, AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
 from cytrain.recipe.config import Config
+from cytrain.recipe.front_end import check_same_transform
 from cytrain.recipe.project import Lists
 from cytrain.recipe.store import Part
 from cytrain.recipe.training import Plan, train
@@ -43,7 +44,7 @@ def train_for_alignment(work: Workspace) -> None:
     """Stage 10."""
     plan = _ci_plan(work, "falign_ci", work.project.given_lists, "CFG_FALIGN_CI_MGAU")
     plan.dictionary = work.project.dictionary_as_given
-    train(work, plan, _flat_model(work, plan.mdef))
+    train(work, plan, flat_model(work, plan))
 
 
 def train_ci(work: Workspace, after_multipron: bool = False) -> None:
@@ -66,9 +67,10 @@ def train_ci(work: Workspace, after_multipron: bool = False) -> None:
         plan.fewest_passes = 0
         mdef = project.architecture_file("falign_ci.mdef")
         model = work.load_model(aligner, mdef)
+        check_same_transform(work, aligner)
         work.write({plan.mdef: read_bytes(mdef)})
     else:
-        model = _flat_model(work, plan.mdef)
+        model = flat_model(work, plan)
     train(work, plan, model)
 
 
@@ -82,7 +84,7 @@ def train_untied(work: Workspace) -> None:
     work.log("make_alltriphonelist", f"INFO: {mdef.senone_count} senones in {mdef_path}")
     model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
     folder = project.model_folder("cd", "untied")
-    parts = min(_parts(config), _MAX_UNTIED_PARTS)
+    parts = min(parts_of(config), _MAX_UNTIED_PARTS)
     plan = Plan(folder, None, folder, mdef_path, lists, parts, sizes=[])
     plan.earlier_model = project.model_folder("ci")
     train(work, plan, model)
@@ -98,7 +100,7 @@ def train_tied(work: Workspace) -> None:
         initial_folder=project.model_folder("cd", "initial"),
         mdef=project.architecture_file(f"{senones}.mdef"),
         lists=project.training_lists,
-        parts=_parts(config),
+        parts=parts_of(config),
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,
@@ -128,13 +130,13 @@ def _ci_plan(work: Workspace, kind: str, lists: Lists, growth_switch: str) -> Pl
         initial_folder=project.model_folder(kind, "initial"),
         mdef=project.architecture_file(f"{kind}.mdef"),
         lists=lists,
-        parts=_parts(config),
+        parts=parts_of(config),
         sizes=_sizes(config, config.switch(growth_switch)),
         top_n=_top_n(config, "CFG_CI_TOPN"),
     )
 
 
-def _parts(config: Config) -> int:
+def parts_of(config: Config) -> int:
     return config.integer("CFG_NPART", 1, _MAX_PARTS)
 
 
@@ -158,15 +160,15 @@ def _sizes(config: Config, grows: bool) -> list[int]:
     return sizes
 
 
-def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
-    project, config = work.project, work.config
+def flat_model(work: Workspace, plan: Plan) -> AcousticModel:
+    project, config, mdef_path = work.project, work.config, plan.mdef
     names = read_phone_list(work.use(project.phone_list)).phones
     mdef = inventory.untied_mdef(phones_of(work), (), states_of(config))
     topology = left_to_right(mdef.states, config.switch("CFG_SKIPSTATE"))
     work.write({mdef_path: encode_mdef(mdef, generated=True)})
     work.log("make_ci_mdef_fromphonelist", f"INFO: {len(mdef.phones)} phones in {mdef_path}")
 
-    features, lists = project.feature_settings, project.given_lists
+    features, lists = plan.features or project.feature_settings, project.given_lists
     extractor = FeatureExtractor(features)
     if config.integer("CFG_NUM_STREAMS") != len(extractor.stream_lengths):
         raise config.bad_value(
@@ -179,10 +181,10 @@ def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
         topology,
         corpus,
         extractor,
-        config.switch("CFG_FULLVAR"),
+        config.switch("CFG_FULLVAR") and not plan.always_diagonal,
         work.parity,
     )
-    kept = project.model_folder("ci", "flatinitial")
+    kept = plan.start_folder
     by_products = {
         project.architecture_file("phonelist"): encode_phone_list(names),
         project.architecture_file("topology"): encode_topology(topology),
@@ -197,6 +199,7 @@ def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
 def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> AcousticModel:
     folder = work.project.model_folder("ci")
     source = work.load_model(folder, work.project.architecture_file("ci.mdef"))
+    check_same_transform(work, folder)
     work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
     return seed_model(source, definition, CONTINUOUS)
 

@@ -23,7 +23,7 @@ def run_stages(
     config: Config, stages: Sequence[Stage], observer: Observer, threads: int, resume: bool = False
 ) -> None:
     work = Workspace(config, observer, threads, resume)
-    for warning in config.warnings:
+    for warning in [*config.warnings, *work.project.warnings]:
         work.warn(warning)
     wanted = [stage for stage in stages if stage.is_on(config)]
     if not wanted:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from cytrain.errors import InputError, suggestion
 from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS
-from cytrain.recipe import checks, models, realignment, trees
+from cytrain.recipe import checks, models, realignment, transforms, trees, vtln
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, compute_features
+from cytrain.recipe.project import Project
 from cytrain.recipe.workspace import Workspace
 
 Condition = Callable[[Config], bool]
@@ -26,6 +27,10 @@ def _always(config: Config) -> bool:
 
 def has_tied_mixtures(config: Config) -> bool:
     return config.choice("CFG_HMM_TYPE", (CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS)) != CONTINUOUS
+
+
+def _transforms(config: Config) -> bool:
+    return Project(config).transforms_features
 
 
 def _force_aligns(config: Config) -> bool:
@@ -50,7 +55,7 @@ class Stage(NamedTuple):
         return self.folder.rpartition(".")[2]
 
 
-_CD, _LDA, _MMIE = _any_of("CFG_CD_TRAIN"), _any_of("CFG_LDA_MLLT"), _any_of("CFG_MMIE")
+_CD, _MMIE = _any_of("CFG_CD_TRAIN"), _any_of("CFG_MMIE")
 
 # fmt: off
 STAGES = (
@@ -60,14 +65,17 @@ STAGES = (
           _any_of("CFG_VOCAB_DICT"), checks.restrict_dictionary),
     Stage("0000.g2p_train", "g2p_train.pl", "Training letter-to-sound rules",
           _any_of("CFG_G2P_MODEL")),
-    Stage("01.lda_train", "slave_lda.pl", "Training LDA", _LDA),
-    Stage("02.mllt_train", "slave_mllt.pl", "Training MLLT", _LDA),
+    Stage("01.lda_train", "slave_lda.pl", "Training LDA",
+          _transforms, transforms.train_lda, transforms.check_dimension),
+    Stage("02.mllt_train", "slave_mllt.pl", "Training MLLT",
+          _transforms, transforms.train_mllt, transforms.check_dimension),
     Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures),
     Stage("10.falign_ci_hmm", "slave_convg.pl", "Training for alignment",
           _any_of("CFG_FORCEDALIGN", "CFG_VTLN"), models.train_for_alignment),
     Stage("11.force_align", "slave_align.pl", "Forced alignment",
           _force_aligns, realignment.force_align),
-    Stage("12.vtln_align", "slave_align.pl", "Aligning for VTLN", _any_of("CFG_VTLN")),
+    Stage("12.vtln_align", "slave_align.pl", "Aligning for VTLN",
+          _any_of("CFG_VTLN"), vtln.choose_warps),
     Stage("20.ci_hmm", "slave_convg.pl", "Training the CI model", _always, models.train_ci),
     Stage("21.multipron_align", "slave_align.pl", "Aligning pronunciations",
           _any_of("CFG_MULTIPRON"), realignment.align_pronunciations),

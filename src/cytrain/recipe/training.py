@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from glob import escape, glob
 
 from cytrain.features.extractor import FeatureExtractor
+from cytrain.features.settings import FeatureSettings
 from cytrain.formats.files import read_bytes
+from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.recipe.convergence import Convergence
 from cytrain.recipe.front_end import model_feat_params
@@ -36,7 +38,7 @@ class Plan:
     mdef: str
     lists: Lists
     parts: int
-    sizes: list[int]  # Gaussians a mixture, as the logs count them; empty for the untied stage.
+    sizes: list[int]  # Gaussians a mixture, as the logs count them; empty if they do not.
     top_n: int | None = None  # At most so many Gaussians score a frame.
     first_pass_scores_all: bool = False
     weight_floor: float = 1e-8
@@ -47,6 +49,8 @@ class Plan:
     dictionary: str | None = None  # If not the project's.
     segments_in: str | None = None
     segments_out: str | None = None
+    features: FeatureSettings | None = None  # If not the project's.
+    always_diagonal: bool = False  # Whatever $CFG_FULLVAR says.
 
 
 def train(work: Workspace, plan: Plan, model: AcousticModel) -> None:
@@ -54,10 +58,24 @@ def train(work: Workspace, plan: Plan, model: AcousticModel) -> None:
     _Trainer(work, plan, model).run()
 
 
+def train_for_covariances(work: Workspace, plan: Plan, model: AcousticModel) -> GaussianCounts:
+    """Train, and then count full covariances around the finished means in one more pass."""
+    trainer = _Trainer(work, plan, model)
+    trainer.run()
+    settings = trainer.settings._replace(
+        top_n=1, centred=True, full_covariances=True, diagonal_scores=True
+    )
+    step = Pass(work, trainer.corpus, "N", lambda _: None)
+    counts = step.count(trainer.model, trainer.pronunciations.builder, settings).gaussians
+    assert counts is not None
+    return counts
+
+
 class _Trainer:
     def __init__(self, work: Workspace, plan: Plan, model: AcousticModel) -> None:
         project, config = work.project, work.config
         self.work, self.plan, self.model = work, plan, model
+        self.features = plan.features or project.feature_settings
         self.sizes = plan.sizes or [1]
         self.size_index = 0
         fewest = plan.fewest_passes
@@ -86,7 +104,7 @@ class _Trainer:
             weight_floor=plan.weight_floor,
             transition_floor=plan.transition_floor,
             variance_floor=1e-4,
-            full_covariances=config.switch("CFG_FULLVAR"),
+            full_covariances=config.switch("CFG_FULLVAR") and not plan.always_diagonal,
             diagonal_scores=config.switch("CFG_DIAGFULL"),
         )
         self.corpus = self._read_corpus()
@@ -124,8 +142,7 @@ class _Trainer:
         )
 
     def _read_corpus(self) -> Corpus:
-        work, plan = self.work, self.plan
-        features = work.project.feature_settings
+        work, plan, features = self.work, self.plan, self.features
         folder = work.use_listed(plan.lists.file_list, work.project.feature_folder)
         texts = work.texts(plan.lists)
         ranges = (part_of(len(texts), part + 1, plan.parts) for part in range(plan.parts))
@@ -141,10 +158,10 @@ class _Trainer:
         """Return the files that make a model's parameters a whole model."""
         work, project = self.work, self.work.project
         sources = {"mdef": self.plan.mdef, "noisedict": project.filler_dictionary}
-        if work.use(project.feature_transform) == project.feature_settings.lda:
-            sources["feature_transform"] = project.feature_transform
+        if self.features.lda:
+            sources["feature_transform"] = self.features.lda
         files = {name: read_bytes(work.use(path)) for name, path in sources.items()}
-        return files | {"feat.params": model_feat_params(work)}
+        return files | {"feat.params": model_feat_params(work, self.features)}
 
     def _restore(self, key: str) -> bool:
         if saved := load_snapshot(self.work.snapshot_path, key, self.model):
@@ -165,7 +182,7 @@ class _Trainer:
         settings = self.settings._replace(
             top_n=min(size, plan.top_n or size) if is_limited else size,
             # After a flat start or a split the old means are no good to measure variances around.
-            centred=number > 1 or not plan.sizes,
+            centred=number > 1 or not plan.start_folder,
         )
         name = f"{size}.{number}" if plan.sizes else str(number)
         step = Pass(self.work, self.corpus, name, self._advance)

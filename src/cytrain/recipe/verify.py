@@ -141,7 +141,10 @@ class _Verifier:
         return texts
 
     def _measure_features(self, recordings: list[Recording]) -> int:
-        folder, coefficients = self.project.feature_folder, self.project.feature_settings.ceplen
+        folder, coefficients = (
+            self.project.feature_folder,
+            self.project.untransformed_features.ceplen,
+        )
         frames = 0
         for recording in recordings:
             try:
@@ -214,7 +217,7 @@ class _Verifier:
     def _check_utterances(
         self, builder: GraphBuilder, texts: Iterable[tuple[Recording, list[str]]]
     ) -> None:
-        folder, features = self.project.feature_folder, self.project.feature_settings
+        folder, features = self.project.feature_folder, self.project.untransformed_features
         states = self.config.integer("CFG_STATESPERHMM", 1, MAX_STATES_PER_PHONE)
         frames_a_phone = 1 if self.config.switch("CFG_SKIPSTATE") else states
         tally, lost = Tally(), []
