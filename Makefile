@@ -8,7 +8,7 @@ BIN := $(abspath $(VENV))/bin
 build: $(VENV)/.compiled
 	$(BIN)/python -m compileall -q src
 
-$(VENV)/.compiled: $(VENV)/.installed setup.py $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+$(VENV)/.compiled: $(VENV)/.installed setup.py $(shell find src -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
@@ -36,7 +36,7 @@ demo: build
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" cython-lint $$(find src tests benchmarks -name '*.pyx' -o -name '*.pxd')
+	PATH="$(BIN):$$PATH" cython-lint $$(find src tests benchmarks -name '*.pyx' -o -name '*.px[di]')
 	$(BIN)/mypy
 
 bench: build

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from cytrain.formats.cepstra import encode_cepstra, read_cepstra
 from support import AN4, MODELS, ROOT, execute, flags, needs_shared
 from synthetic import Task
 
@@ -87,3 +88,27 @@ def test_memory_does_not_grow_with_the_number_of_utterances(tmp_path):
         task.write("text", "CAFÉ (utt0)\n" * count)
         peaks.append(peak_megabytes(tmp_path, task.bw_flags(nthreads=2)))
     assert peaks[1] < peaks[0] + 5
+
+
+@needs_shared
+def test_a_five_minute_utterance_from_a_flat_start_stays_small(tmp_path):
+    """Keeping its whole trellis would take over 700 MB."""
+    ids, texts = (
+        (AN4 / f"etc/an4_train.{kind}").read_text() for kind in ("fileids", "transcription")
+    )
+    paths = [str(AN4 / f"feat/{name}.mfc") for name in ids.split()[:115]]
+    cepstra = b"".join(read_cepstra(path, 13).tobytes() for path in paths)
+    (tmp_path / "long.mfc").write_bytes(encode_cepstra(cepstra))
+    (tmp_path / "list").write_text("long\n")
+    (tmp_path / "text").write_text(" ".join(t.rpartition("(")[0] for t in texts.splitlines()[:115]))
+    arguments = flags(
+        hmmdir=MODELS / "an4-flat",
+        dictfn=AN4 / "etc/an4.dic",
+        fdictfn=AN4 / "etc/an4.filler",
+        ctlfn="list",
+        lsnfn="text",
+        cepdir=".",
+        cmn="batch",
+        accumdir="counts",
+    )
+    assert peak_megabytes(tmp_path, arguments) < 250

@@ -3,13 +3,12 @@
 import resource
 import struct
 
-import numpy as np
 import pytest
 
 import programs
 from cytrain import limits
 from programs import command, inputs
-from support import ROOT, contents, refusal
+from support import ROOT, refusal
 
 MEMORY = 400 << 20
 PROCESSOR_SECONDS = 20
@@ -70,16 +69,6 @@ def test_a_huge_model_or_setting_is_refused(task, name, changes, limit):
     task.write("far", f"{2**31 - 2} 0\n")
     task.write("many", "".join(f"P{number}\n" for number in range(limits.MAX_PHONES + 1)))
     assert str(limit) in capped_refusal(task, name, **changes)
-
-
-def test_an_utterance_whose_trellis_outgrows_the_limit_is_skipped(task, monkeypatch):
-    programs.call(command("bw", runlen=5), task.folder)
-    expected = contents(task.folder / "out")
-    task.write_cepstra("speaker1/utt5", np.tile(task.cepstra["speaker1/utt5"], (100, 1)))
-    monkeypatch.setattr(limits, "MAX_TRELLIS_CELLS", 10_000)
-    status, _, log = programs.call(command("bw"), task.folder)
-    assert "utt5 ignored: no alignment: too many paths stay alive" in log
-    assert (status, contents(task.folder / "out")) == (0, expected)
 
 
 def test_the_manual_gives_every_limit():

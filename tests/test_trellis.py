@@ -2,14 +2,19 @@
 
 import math
 from array import array
+from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import programs
 from cytrain.cpu import usable_kernels
 from cytrain.formats.gaussians import Gaussians, GaussianShape, encode_gaussians
 from cytrain.formats.tables import encode_table
+from cytrain.tools import bw_run
+from cytrain.training.accumulate import PassSettings
+from support import contents
 from synthetic import (
     PHONES,
     SENTENCES,
@@ -178,3 +183,24 @@ def test_bytes_depend_on_neither_threads_nor_kernels(tmp_path, model):
     expected = task.counts(multipron=True, nthreads=1)
     for kernels in usable_kernels():
         assert task.counts(multipron=True, nthreads=7, env={"CYTRAIN_KERNELS": kernels}) == expected
+
+
+@pytest.mark.parametrize("search", [{}, {"viterbi": True}, {"outphsegdir": "counts"}], ids=str)
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"densities": 5, "ceplen": 7},
+        {"densities": 19, "tying": ".semi.", "feat": "s2_4x"},
+        {"densities": 9, "tying": ".ptm.", "svspec": "0-12/13-25/26-38"},
+    ],
+    ids=str,
+)
+def test_sweeping_again_from_checkpoints_changes_no_byte(tmp_path, monkeypatch, model, search):
+    task = Task(tmp_path, SENTENCES, **model)
+    command = " ".join(["bw", *task.bw_flags(multipron=True, topn=3, **search)])
+    results = []
+    for cells in (10**6, 100, 1):
+        monkeypatch.setattr(bw_run, "PassSettings", partial(PassSettings, trellis_cells=cells))
+        results.append((programs.call(command, task.folder), contents(task.folder / "counts")))
+    assert results[0][0][0] == 0
+    assert results[1] == results[2] == results[0]

@@ -6,7 +6,6 @@ MAX_WORDS = 100_000  # In one transcript.
 MAX_VARIANTS = 256  # Of one word.
 MAX_GRAPH_ARCS = 10_000_000  # Between the phones of one utterance, after contexts are split.
 MAX_PATH_STEPS = 10_000_000  # Frames, summed over the distinct paths alive in one forced alignment.
-MAX_TRELLIS_CELLS = 400_000_000  # States alive in training, summed over an utterance's frames.
 MAX_PHONES = 1_000
 MAX_STATES_PER_PHONE = 32
 MAX_FEATURE_LENGTH = 4_096

@@ -6,9 +6,10 @@ cdef extern from "cytrain/simd.h" nogil:
     ctypedef unsigned long long Words
     Doubles as_doubles(Words)
     Doubles widen(Floats)
-    Doubles subtract(Doubles, Doubles)
+    Doubles fused(Doubles a, Doubles b, Doubles c)  # a * b + c; the wider builds round it once.
+    Words look_up(const unsigned long long* table, const unsigned char* words)  # By each low byte.
     Doubles repeated(double)
-    Doubles if_above(Doubles a, Doubles b, Doubles yes, Doubles no)
+    Doubles where(bint comparison, Doubles yes, Doubles no)
     Floats narrow(Doubles)
     unsigned int sign_bits(Doubles)
     int lowest_bit "__builtin_ctzll"(unsigned long long)

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from cytrain.buffers cimport doubles
 from cytrain.simd cimport VECTOR_LANES as LANES
-from cytrain.simd cimport Doubles, Words, as_doubles, if_above, narrow, repeated, widen
+from cytrain.simd cimport Doubles, Words, as_doubles, narrow, repeated, where, widen
 
 cdef extern from "Python.h" nogil:
     enum:
@@ -91,11 +91,11 @@ cdef void transform(
 cdef inline Doubles follow_minima(Doubles envelope, Doubles value) noexcept nogil:
     cdef Doubles falling = 0.5 * envelope + 0.5 * value
     cdef Doubles rising = 0.995 * envelope + (1 - 0.995) * value
-    return if_above(envelope, value, falling, rising)
+    return where(envelope > value, falling, rising)
 
 
 cdef inline Doubles larger(Doubles a, Doubles b) noexcept nogil:
-    return if_above(b, a, b, a)
+    return where(b > a, b, a)
 
 
 cdef inline Doubles next_gain(NoiseTracks* tracks, Doubles energy) noexcept nogil:
@@ -106,8 +106,8 @@ cdef inline Doubles next_gain(NoiseTracks* tracks, Doubles energy) noexcept nogi
     cdef Doubles faded = tracks.peak * 0.85
     tracks.floor = follow_minima(tracks.floor, signal)
     tracks.peak = larger(faded, signal)
-    signal = larger(if_above(faded * 0.85, signal, faded * 0.2, signal), tracks.floor)
-    cdef Doubles gain = if_above(tracks.power * 20, signal, signal / tracks.power, repeated(20))
+    signal = larger(where(faded * 0.85 > signal, faded * 0.2, signal), tracks.floor)
+    cdef Doubles gain = where(tracks.power * 20 > signal, signal / tracks.power, repeated(20))
     return larger(gain, repeated(0.05))
 
 

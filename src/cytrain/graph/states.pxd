@@ -1,4 +1,6 @@
-from cytrain.graph.phones cimport PhoneGraph
+cimport cython
+
+from cytrain.graph.phones cimport Node, PhoneGraph
 from cytrain.model.definition cimport ModelDefinition
 
 cdef enum:
@@ -23,10 +25,12 @@ cdef struct Link:
     int reference
 
 
+@cython.final
 cdef class StateGraph:
     cdef ModelDefinition definition
     cdef const float[::1] transitions
-    cdef PhoneGraph phones
+    cdef Node[::1] nodes
+    cdef int node_count, arc_count
     cdef int[::1] units, cursors
     cdef State[::1] states
     cdef Link[::1] outgoing, incoming, starts
@@ -35,9 +39,12 @@ cdef class StateGraph:
     cdef bint internal_first
     cdef int joining_state  # The state that joins several ways out, or -1.
 
-    cdef int reserve(self) except -1
+    cdef int reserve(self) except -1 nogil
     cdef int lay_out_states(self, bint joins_ends) except -1 nogil
-    cdef int link_states(self, bint joins_ends) except -1 nogil
+    cdef int link_states(self, PhoneGraph phones, bint joins_ends) except -1 nogil
     cdef int mirror_links(self) except -1 nogil
     cdef int add_link(self, int source, int target, float probability, int cell) except -1 nogil
-    cpdef int expand(self, PhoneGraph phones) except -1
+    cpdef int expand(self, PhoneGraph phones) except -1 nogil
+    cpdef int fewest_frames(self) except -1 nogil
+    cdef double passes(self, int node, const float* link_counts) except -1 nogil
+    cdef bint fell_back(self, int node) except -1 nogil

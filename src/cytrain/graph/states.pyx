@@ -1,5 +1,7 @@
 """A triphone graph expanded to HMM states, which is what the trellis walks."""
 
+cimport cython
+
 from cytrain.buffers cimport allocate, ints
 from cytrain.graph.phones cimport END, START, Arc, Node, new_graph
 from cytrain.model.definition cimport BEGIN, INTERNAL, NO_PHONE
@@ -7,7 +9,7 @@ from cytrain.model.definition cimport BEGIN, INTERNAL, NO_PHONE
 
 cdef int choose_unit(
     ModelDefinition definition, PhoneGraph graph, int index, bint internal_first
-) except -1:
+) except -1 nogil:
     """Back off from the triphone to its other word positions, and then to the CI phone."""
     cdef Node node = graph.nodes[index]
     cdef int position, unit
@@ -44,6 +46,7 @@ def back_off(PhoneGraph graph, ModelDefinition definition):
     return result
 
 
+@cython.final
 cdef class StateGraph:
     """Each node becomes its emitting states and then a silent exit. The last state ends all paths.
 
@@ -68,15 +71,16 @@ cdef class StateGraph:
         return self.states[state].node
 
     def unit_of(self, int node):
-        if not 0 <= node < self.phones.node_count:
+        if not 0 <= node < self.node_count:
             raise IndexError(node)
         return self.units[node]
 
-    cpdef int expand(self, PhoneGraph phones) except -1:
+    cpdef int expand(self, PhoneGraph phones) except -1 nogil:
         cdef int node
-        self.phones = phones
+        self.node_count, self.arc_count = phones.node_count, phones.arc_count
         self.reserve()
         for node in range(phones.node_count):
+            self.nodes[node] = phones.nodes[node]
             self.units[node] = choose_unit(self.definition, phones, node, self.internal_first)
         # Unless the last node is the one way out, one more silent state joins the ways.
         cdef Arc last = phones.arcs[phones.arc_count - 1]
@@ -86,29 +90,32 @@ cdef class StateGraph:
         )
         self.lay_out_states(joins_ends)
         self.joining_state = self.state_count - 1 if joins_ends else -1
-        self.link_states(joins_ends)
+        self.link_states(phones, joins_ends)
         self.mirror_links()
         return 0
 
-    cdef int reserve(self) except -1:
-        cdef Py_ssize_t nodes = self.phones.node_count, length = self.definition.states + 1
-        cdef Py_ssize_t links = self.phones.arc_count + nodes * length * (length - 1)
+    cdef int reserve(self) except -1 nogil:
+        cdef Py_ssize_t nodes = self.node_count, length = self.definition.states + 1
+        cdef Py_ssize_t links = self.arc_count + nodes * length * (length - 1)
         if nodes >= self.units.shape[0]:
-            self.units, self.cursors = ints(2 * nodes), ints(2 * nodes * length + 2)
-            self.states = allocate(2 * nodes * length + 2, sizeof(State), "iiiiii")
-            self.starts = allocate(2 * nodes, sizeof(Link), "ifi")
+            with gil:
+                self.nodes = allocate(2 * nodes, sizeof(Node), "iiiii")
+                self.units, self.cursors = ints(2 * nodes), ints(2 * nodes * length + 2)
+                self.states = allocate(2 * nodes * length + 2, sizeof(State), "iiiiii")
+                self.starts = allocate(2 * nodes, sizeof(Link), "ifi")
         if links >= self.outgoing.shape[0]:
-            self.outgoing = allocate(2 * links, sizeof(Link), "ifi")
-            self.incoming = allocate(2 * links, sizeof(Link), "ifi")
+            with gil:
+                self.outgoing = allocate(2 * links, sizeof(Link), "ifi")
+                self.incoming = allocate(2 * links, sizeof(Link), "ifi")
         return 0
 
     cdef int lay_out_states(self, bint joins_ends) except -1 nogil:
         cdef int node, place, state = 0, emitting = self.definition.states
-        for node in range(self.phones.node_count):
+        for node in range(self.node_count):
             for place in range(emitting):
                 self.states[state] = State(
                     self.definition.senones[self.units[node] * emitting + place],
-                    self.definition.senones[self.phones.nodes[node].phone * emitting + place],
+                    self.definition.senones[self.nodes[node].phone * emitting + place],
                     node, 0, 0, 0,
                 )
                 state += 1
@@ -117,7 +124,7 @@ cdef class StateGraph:
         self.state_count = state + joins_ends
         # The joining state, if there is one, and a sentinel that closes the last state's links.
         for place in range(2):
-            self.states[state + place] = State(SILENT, SILENT, self.phones.node_count - 1, 0, 0, 0)
+            self.states[state + place] = State(SILENT, SILENT, self.node_count - 1, 0, 0, 0)
         return 0
 
     cdef int add_link(self, int source, int target, float probability, int cell) except -1 nogil:
@@ -128,14 +135,14 @@ cdef class StateGraph:
             self.states[source].first_silent_out = self.cursors[source]
         return 0
 
-    cdef int link_states(self, bint joins_ends) except -1 nogil:
+    cdef int link_states(self, PhoneGraph phones, bint joins_ends) except -1 nogil:
         cdef int i, state, target, cell, count, length = self.definition.states + 1
         cdef int node, place
         cdef Arc arc
         for state in range(self.state_count + 1):
             self.cursors[state] = 0
-        for i in range(self.phones.arc_count):
-            arc = self.phones.arcs[i]
+        for i in range(self.arc_count):
+            arc = phones.arcs[i]
             if arc.source != START and (joins_ends or arc.target != END):
                 self.cursors[(arc.source + 1) * length - 1] += 1
 
@@ -160,8 +167,8 @@ cdef class StateGraph:
             self.link_count += count
 
         self.start_count = 0
-        for i in range(self.phones.arc_count):
-            arc = self.phones.arcs[i]
+        for i in range(self.arc_count):
+            arc = phones.arcs[i]
             target = self.state_count - 1 if arc.target == END else arc.target * length
             if arc.source == START:
                 self.starts[self.start_count] = Link(target, arc.weight, NO_CELL)
@@ -187,7 +194,7 @@ cdef class StateGraph:
                 self.cursors[link.state] += 1
         return 0
 
-    def fewest_frames(self):
+    cpdef int fewest_frames(self) except -1 nogil:
         """Count the emitting states on the shortest path from a start to the end."""
         cdef int i, state, target, far = 1 << 30
         for state in range(self.state_count):
@@ -202,39 +209,18 @@ cdef class StateGraph:
                 )
         return self.cursors[self.state_count - 1]
 
-    def phones_passed(self, const float[::1] link_counts, int unit):
-        """Count each label's phones that paths went through, with `unit` for a certain one.
+    cdef double passes(self, int node, const float* link_counts) except -1 nogil:
+        """Return a phone's posterior. A path leaves it once, so the links into its exit hold that."""
+        cdef int i, state = (node + 1) * (self.definition.states + 1) - 1
+        cdef double posterior = 0
+        for i in range(self.states[state].first_in, self.states[state + 1].first_in):
+            posterior += link_counts[self.incoming[i].reference]
+        return posterior
 
-        A path leaves each of its phones once, so the links into exits hold the posteriors. Whole
-        numbers add up the same in any order.
-        """
-        if link_counts.shape[0] < self.link_count:
-            raise ValueError("the counts do not fit the graph")
-        cdef int node, state, i
-        cdef long long count
-        cdef double posterior
-        cdef dict counts = {}
-        for node in range(self.phones.node_count):
-            state = (node + 1) * (self.definition.states + 1) - 1
-            posterior = 0
-            for i in range(self.states[state].first_in, self.states[state + 1].first_in):
-                posterior += link_counts[self.incoming[i].reference]
-            count = <long long>(posterior * unit + 0.5)
-            if count > 0:
-                label = self.phones.labels[self.phones.nodes[node].label]
-                counts[label] = counts.get(label, 0) + count
-        return counts
-
-    def fallback_senones(self):
-        """Count, by senone, the states of the phones of speech that found no triphone."""
-        cdef int node, phone, place, emitting = self.definition.states
-        cdef dict counts = {}
-        if self.definition.matrices.shape[0] == self.definition.phones.fillers.shape[0]:
-            return counts  # A model without triphones has nothing to back off from.
-        for node in range(self.phones.node_count):
-            phone = self.phones.nodes[node].phone
-            if self.units[node] == phone and not self.definition.phones.fillers[phone]:
-                for place in range(emitting):
-                    name = str(self.definition.senones[phone * emitting + place])
-                    counts[name] = counts.get(name, 0) + 1
-        return counts
+    cdef bint fell_back(self, int node) except -1 nogil:
+        """Tell whether a phone of speech found no triphone, in a model that has some."""
+        cdef int phone = self.nodes[node].phone
+        return (
+            self.units[node] == phone and not self.definition.phones.fillers[phone]
+            and self.definition.matrices.shape[0] > self.definition.phones.fillers.shape[0]
+        )

@@ -1,3 +1,5 @@
+cimport cython
+
 cdef enum:
     NO_PHONE = -1
 
@@ -17,6 +19,7 @@ cdef class PhoneSet:
     cdef readonly int silence
 
 
+@cython.final
 cdef class ModelDefinition:
     cdef readonly object mdef
     cdef readonly PhoneSet phones
@@ -26,4 +29,4 @@ cdef class ModelDefinition:
     cdef dict units_by_senones
 
     cdef Py_ssize_t bucket(self, int phone, int left, int right, int position) except -1 nogil
-    cpdef int find(self, int phone, int left, int right, int position) except -2
+    cpdef int find(self, int phone, int left, int right, int position) except -2 nogil

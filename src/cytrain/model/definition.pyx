@@ -2,6 +2,7 @@
 
 from array import array
 
+cimport cython
 from libc.stdint cimport uint64_t
 
 from cytrain.buffers cimport ints
@@ -25,6 +26,7 @@ cdef class PhoneSet:
         return bool(self.fillers.base[phone])
 
 
+@cython.final
 cdef class ModelDefinition:
     def __init__(self, mdef):
         """Index an Mdef, whose ranges its reader or maker has checked."""
@@ -64,7 +66,7 @@ cdef class ModelDefinition:
             slot = (slot + 1) & mask
         return slot
 
-    cpdef int find(self, int phone, int left, int right, int position) except -2:
+    cpdef int find(self, int phone, int left, int right, int position) except -2 nogil:
         """Return the unit of exactly this triphone, or -1."""
         return self.buckets[self.bucket(phone, left, right, position)] - 1
 

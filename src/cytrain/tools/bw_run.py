@@ -262,10 +262,13 @@ def _run_pass(
             write_file(path_inside(dump_folder, f"{name}.pdump"), encode_text(text))
         if checkpoint and interval:
             checkpoint.note(outcome.utterance)
-            if accumulator.tally.seen % interval == 0:
-                checkpoint.save()
 
-    accumulator.add(utterances, thread_count(options, options["npart"]), report)
+    threads, tally = thread_count(options, options["npart"]), accumulator.tally
+    if checkpoint and interval:
+        for due in range((tally.seen // interval + 1) * interval, len(wanted) + 1, interval):
+            accumulator.add(islice(utterances, due - tally.seen), threads, report)
+            checkpoint.save()
+    accumulator.add(utterances, threads, report)
     lines.overall(accumulator.tally)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -94,6 +95,7 @@ def run_program(name: str, arguments: Sequence[str]) -> int:
 
 def launch(name: str) -> None:
     """Be the executable `name`."""
+    gc.set_threshold(100_000)  # Hardly any garbage is cyclic, and looking for it is slow.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     enforce_interrupts(f"FATAL: {name}: interrupted")

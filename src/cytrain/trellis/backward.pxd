@@ -10,8 +10,7 @@ cdef class Backward:
     cdef Forward forward
     cdef StateGraph graph
     cdef Scorer scorer
-    cdef Collector collector
-    cdef float[::1] link_counts
+    cdef float* link_counts
     cdef double beam, posterior_floor, final_alpha, per_final_alpha
     cdef long long alive, counted
     cdef double pruned
@@ -29,14 +28,15 @@ cdef class Backward:
     cdef Way[::1] ways
     cdef Py_ssize_t later_count, way_count
 
-    cdef int reset(
-        self, Collector collector, float[::1] link_counts, double beam, double posterior_floor
-    ) except -1
-    cdef int run(self) except -1 nogil
+    cdef int reserve(self) except -1 nogil
+    cdef int run(
+        self, Collector collector, float* link_counts, double beam, double posterior_floor
+    ) except -1 nogil
+    cdef int forget_places(self) except -1 nogil
     cdef int open_frame(self, int frame) except -1 nogil
     cdef int leave_emitting(self) except -1 nogil
     cdef int prune(self) except -1 nogil
     cdef int leave_silent(self) except -1 nogil
     cdef int close_frame(self) except -1 nogil
-    cdef int count_starts(self) except -1 nogil
+    cdef int count_starts(self, Collector collector) except -1 nogil
     cdef bint agrees(self, double total) noexcept nogil

@@ -20,47 +20,57 @@ cdef class Backward:
         self.forward, self.graph, self.scorer = forward, forward.graph, forward.scorer
         self.places, self.ways = ints(0), allocate(0, sizeof(Way), "ddi")
 
-    cdef int reset(
-        self, Collector collector, float[::1] link_counts, double beam, double posterior_floor
-    ) except -1:
-        """`link_counts` has a sum for each of the graph's outgoing links."""
+    cdef int reserve(self) except -1 nogil:
         cdef Py_ssize_t room = 2 * self.graph.state_count
-        self.collector, self.link_counts, self.beam = collector, link_counts, beam
-        self.posterior_floor = max(posterior_floor, SMALLEST_POSTERIOR)
         if self.graph.state_count >= self.places.shape[0]:
-            self.places, self.reached, self.later_states = ints(room), ints(room), ints(room)
-            self.emitting, self.silent = ints(room), ints(room)
-            self.betas, self.later_betas, self.emissions = doubles(room), doubles(room), doubles(room)
+            with gil:
+                self.places, self.reached, self.later_states = ints(room), ints(room), ints(room)
+                self.emitting, self.silent, self.betas = ints(room), ints(room), doubles(room)
+                self.later_betas, self.emissions = doubles(room), doubles(room)
         if self.graph.link_count + self.graph.start_count >= self.ways.shape[0]:
-            self.ways = allocate(2 * self.graph.link_count + room, sizeof(Way), "ddi")
+            with gil:
+                self.ways = allocate(2 * self.graph.link_count + room, sizeof(Way), "ddi")
         return 0
 
-    cdef int run(self) except -1 nogil:
-        """Return a Failure."""
+    cdef int run(
+        self, Collector collector, float* link_counts, double beam, double posterior_floor
+    ) except -1 nogil:
+        """`link_counts` has a sum for each of the graph's outgoing links. Return a Failure."""
         cdef int frame = self.forward.frames - 1, final = self.forward.final_place
+        self.reserve()
+        self.link_counts, self.beam = link_counts, beam
+        self.posterior_floor = max(posterior_floor, SMALLEST_POSTERIOR)
         self.alive = self.counted = self.later_count = 0
         self.pruned = 0
-        self.column = Column(0, -1, 0, 0)
-        memset(&self.places[0], -1, self.graph.state_count * sizeof(int))
+        self.forward.recall(frame)
+        self.forget_places()
         self.open_frame(frame)
-        self.final_alpha = self.forward.alphas[self.column.first_cell + final]
+        self.final_alpha = self.forward.final_alpha
         self.per_final_alpha = 1 / self.final_alpha
         self.betas[final], self.silent[0] = 1, final
         self.emitting_count, self.silent_count = 0, 1
         self.leave_silent()
         self.close_frame()
         while frame > 0:
+            if self.forward.recall(frame - 1):
+                self.forget_places()
+                self.scorer.select(&self.later_states[0], self.later_count)
             self.scorer.score(BACKWARD, frame, &self.emissions[0])
             self.alive += self.later_count
             self.open_frame(frame - 1)
             if self.leave_emitting() or self.prune():
                 return INCONSISTENT
-            self.collector.collect(frame, &self.ways[0], self.way_count, &self.emissions[0])
+            collector.collect(frame, &self.ways[0], self.way_count, &self.emissions[0])
             self.counted += self.way_count
             self.leave_silent()
             self.close_frame()
             frame -= 1
-        return self.count_starts()
+        return self.count_starts(collector)
+
+    cdef int forget_places(self) except -1 nogil:
+        self.column = Column(0, -1, 0, 0)
+        memset(&self.places[0], -1, self.graph.state_count * sizeof(int))
+        return 0
 
     cdef int open_frame(self, int frame) except -1 nogil:
         cdef Column old = self.column, new = self.forward.columns[frame]
@@ -187,7 +197,7 @@ cdef class Backward:
             self.scorer.select(&self.later_states[0], self.later_count)
         return 0
 
-    cdef int count_starts(self) except -1 nogil:
+    cdef int count_starts(self, Collector collector) except -1 nogil:
         """Count the first frame, whose places are the graph's starts in order. Return a Failure."""
         cdef Py_ssize_t i
         cdef double total = 0, beta
@@ -200,5 +210,5 @@ cdef class Backward:
         for i in range(self.later_count):
             beta = self.later_betas[i]
             self.ways[i] = Way(beta * self.per_final_alpha, beta * self.emissions[i] / total, i)
-        self.collector.collect(0, &self.ways[0], self.later_count, &self.emissions[0])
+        collector.collect(0, &self.ways[0], self.later_count, &self.emissions[0])
         return NONE

@@ -103,7 +103,7 @@ cdef class BestPath:
 
     cdef int reserve(self) except -1:
         cdef Py_ssize_t states = self.graph.state_count, length = self.graph.definition.states
-        cdef Py_ssize_t moves = 2 * states + self.graph.link_count + self.graph.phones.arc_count * length
+        cdef Py_ssize_t moves = 2 * states + self.graph.link_count + self.graph.arc_count * length
         if states >= self.candidates.shape[0]:
             self.offers = allocate(2 * states, sizeof(int64_t), "q")
             self.moves_of = allocate(2 * states, sizeof(Moves), "ii")
@@ -278,7 +278,7 @@ cdef class BestPath:
                     (frame, phone_end, phone_score - before.score, self.graph.units[state.node])
                 )
                 phone_end, phone_score = frame - 1, before.score
-                node = self.graph.phones.nodes[state.node]
+                node = self.graph.nodes[state.node]
                 if node.position == BEGIN or node.position == SINGLE:
                     words.append((frame, word_end, word_score - before.score, node.label))
                     word_end, word_score = frame - 1, before.score

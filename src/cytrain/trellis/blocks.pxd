@@ -14,7 +14,6 @@ cdef enum Layout:
 cdef class BlockCache:
     cdef MixtureModel model
     cdef FeatureExtractor extractor
-    cdef const float[::1] cepstra
     cdef float[::1] features, lanes
     cdef double[::1] store, scratch
     cdef int[::1] directory
@@ -23,8 +22,8 @@ cdef class BlockCache:
     cdef Py_ssize_t frames, slots, stream_cells, capacity, filled, next_entry, block_mask
     cdef Py_ssize_t evictions
 
-    cdef int reset(self, const float[::1] cepstra, Py_ssize_t slots, Layout layout) except -1
-    cdef int compute_features(self) except -1 nogil
+    cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil
+    cdef int compute_features(self, const float* cepstra) except -1 nogil
     cdef Py_ssize_t compute(self, Py_ssize_t slot, int codebook, Py_ssize_t block) except -1 nogil
 
     cdef inline Py_ssize_t find(

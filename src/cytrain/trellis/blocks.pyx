@@ -18,9 +18,8 @@ cdef class BlockCache:
         self.keys = allocate(0, sizeof(long long), "q")
         self.scratch = doubles(model.densities * BLOCK)
 
-    cdef int reset(self, const float[::1] cepstra, Py_ssize_t slots, Layout layout) except -1:
-        self.cepstra, self.slots, self.layout = cepstra, slots, layout
-        self.frames = cepstra.shape[0] // self.extractor.coefficients
+    cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil:
+        self.frames, self.slots, self.layout = frames, slots, layout
         self.filled = self.next_entry = 0
         self.stream_cells = BLOCK * (
             2 * self.model.top_n if layout == BEST_DENSITIES
@@ -35,24 +34,26 @@ cdef class BlockCache:
 
         cdef Py_ssize_t numbers = blocks * self.model.dimensions * BLOCK + OVERREAD
         if numbers > self.features.shape[0]:
-            self.features, self.lanes = floats(2 * numbers), floats(2 * numbers)
+            with gil:
+                self.features, self.lanes = floats(2 * numbers), floats(2 * numbers)
         if self.capacity * cells > self.store.shape[0]:
-            self.store = doubles(self.capacity * cells)
+            with gil:
+                self.store = doubles(self.capacity * cells)
         if self.capacity > self.keys.shape[0]:
-            self.keys = allocate(self.capacity, sizeof(long long), "q")
+            with gil:
+                self.keys = allocate(self.capacity, sizeof(long long), "q")
         if (self.block_mask + 1) * slots > self.directory.shape[0]:
-            self.directory = ints(2 * (self.block_mask + 1) * slots)
+            with gil:
+                self.directory = ints(2 * (self.block_mask + 1) * slots)
         return 0
 
-    cdef int compute_features(self) except -1 nogil:
+    cdef int compute_features(self, const float* cepstra) except -1 nogil:
         """Fill `features`, frame x dimension, and `lanes`, block x dimension x frame."""
         cdef Py_ssize_t frame, block, lane, i, dimensions = self.model.dimensions
         cdef const float* rows
         cdef float* columns
         for frame in range(self.frames):
-            self.extractor.extract_frame(
-                &self.cepstra[0], self.frames, frame, &self.features[frame * dimensions]
-            )
+            self.extractor.extract_frame(cepstra, self.frames, frame, &self.features[frame * dimensions])
         for block in range((self.frames + BLOCK - 1) // BLOCK):
             rows = &self.features[block * BLOCK * dimensions]
             columns = &self.lanes[block * BLOCK * dimensions]

@@ -10,7 +10,6 @@ cdef enum Failure:
     DIED_OUT
     END_NOT_REACHED
     INCONSISTENT
-    TOO_MANY_CELLS
 
 # The states that are alive in a frame. A state's place is its index among them.
 cdef struct Column:
@@ -32,15 +31,21 @@ cdef class Forward:
     cdef Scorer scorer
     cdef double beam
     cdef bint keeps_sources
-    cdef const int[::1] phones
+    cdef const int* phones
     cdef int frames
 
     cdef Column[::1] columns
     cdef double[::1] alphas
     cdef int[::1] states
     cdef int[::1] best_sources  # A place in the frame before; for a silent state, in its own.
-    cdef long long alive, most_cells
+    cdef long long alive
     cdef int final_place
+    cdef double final_alpha
+
+    # The cells are of one stretch of frames. A checkpoint is all that is needed to sweep one again.
+    cdef Py_ssize_t most_cells
+    cdef int first_frame, end_frame
+    cdef list checkpoints
 
     # The plan: the states that a frame can reach from the last, and the steps that lead there.
     cdef int[::1] candidates, places
@@ -49,9 +54,13 @@ cdef class Forward:
     cdef double[::1] sums, emissions, best_weights
     cdef int[::1] sources
 
-    cdef int reset(self, double beam, bint keeps_sources, const int[::1] phones) except -1
+    cdef int reserve(self) except -1
     cdef int grow(self, Py_ssize_t used) except -1
-    cdef int run(self) except -1 nogil
+    cdef int run(self, double beam, bint keeps_sources, const int* phones) except -1 nogil
+    cdef int sweep(self, Column last) except -1 nogil
+    cdef object checkpoint(self)
+    cdef Column open_stretch(self, tuple checkpoint) except *
+    cdef int sweep_again(self, int frame) except -1
     cdef double log_likelihood(self) noexcept nogil
     cdef int start(self) except -1 nogil
     cdef int plan(self, Column last) except -1 nogil
@@ -59,5 +68,13 @@ cdef class Forward:
     cdef int find_sources(self, Column last) except -1 nogil
     cdef double confine(self, int phone, double threshold) except? -2 nogil
     cdef int join_survivors(self, double threshold) except -1 nogil
-    cdef int prune(self, int frame) except -1 nogil
+    cdef int prune(self, int frame, Column last) except -1 nogil
     cdef int keep_sources(self, Py_ssize_t first_cell, double threshold) except -1 nogil
+
+    cdef inline bint recall(self, int frame) except -1 nogil:
+        """Bring a frame's cells back. Return whether that took a sweep, which selects other states."""
+        if self.first_frame <= frame < self.end_frame:
+            return False
+        with gil:
+            self.sweep_again(frame)
+        return True

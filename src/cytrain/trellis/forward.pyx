@@ -4,6 +4,9 @@ States are listed in the order in which they are first reached, and their sums a
 order, because SphinxTrain's are.
 """
 
+from bisect import bisect_right
+from operator import itemgetter
+
 cimport cython
 from libc.math cimport log, log10
 from libc.string cimport memcmp, memcpy, memset
@@ -11,8 +14,6 @@ from libc.string cimport memcmp, memcpy, memset
 from cytrain.buffers cimport allocate, doubles, ints
 from cytrain.graph.states cimport SILENT, State
 from cytrain.trellis.roles cimport FORWARD
-
-from cytrain import limits
 
 cdef double SMALLEST_ALPHA = 1e-300
 cdef double SMALLEST_START = <float>1.2e-38
@@ -23,19 +24,16 @@ cdef enum:
 
 @cython.final
 cdef class Forward:
-    def __init__(self, StateGraph graph, Scorer scorer):
-        self.graph, self.scorer, self.most_cells = graph, scorer, limits.MAX_TRELLIS_CELLS
+    def __init__(self, StateGraph graph, Scorer scorer, Py_ssize_t most_cells):
+        self.graph, self.scorer, self.most_cells = graph, scorer, most_cells
         self.alphas = doubles(FIRST_ROOM)
         self.states, self.best_sources = ints(FIRST_ROOM), ints(FIRST_ROOM)
         self.steps = allocate(0, sizeof(Step), "dii")
         self.columns = allocate(0, sizeof(Column), "qqdi")
         self.places = ints(0)
 
-    cdef int reset(self, double beam, bint keeps_sources, const int[::1] phones) except -1:
-        """`phones` is empty, or gives each frame a phone that replaces the beam, or -1."""
+    cdef int reserve(self) except -1:
         cdef Py_ssize_t room = 2 * self.graph.state_count
-        self.beam, self.keeps_sources, self.phones = beam, keeps_sources, phones
-        self.frames = self.scorer.frames
         if self.frames > self.columns.shape[0]:
             self.columns = allocate(2 * self.frames, sizeof(Column), "qqdi")
         if self.graph.state_count >= self.places.shape[0]:
@@ -49,23 +47,48 @@ cdef class Forward:
         cdef Py_ssize_t room = 2 * (used + self.graph.state_count)
         cdef double[::1] alphas = doubles(room)
         cdef int[::1] states = ints(room), best_sources = ints(room)
-        with nogil:  # Gigabytes take seconds to copy, and Ctrl-C needs the GIL.
-            memcpy(&alphas[0], &self.alphas[0], used * sizeof(double))
-            memcpy(&states[0], &self.states[0], used * sizeof(int))
-            if self.keeps_sources:
-                memcpy(&best_sources[0], &self.best_sources[0], used * sizeof(int))
+        memcpy(&alphas[0], &self.alphas[0], used * sizeof(double))
+        memcpy(&states[0], &self.states[0], used * sizeof(int))
+        if self.keeps_sources:
+            memcpy(&best_sources[0], &self.best_sources[0], used * sizeof(int))
         self.alphas, self.states, self.best_sources = alphas, states, best_sources
         return 0
 
-    cdef int run(self) except -1 nogil:
-        """Fill the trellis, and return a Failure."""
-        cdef int frame, place, failure
-        cdef Py_ssize_t planned_for = -1
+    cdef int run(self, double beam, bint keeps_sources, const int* phones) except -1 nogil:
+        """Return a Failure. `phones` may give each frame a phone that replaces the beam, or -1."""
+        self.beam, self.keeps_sources, self.phones = beam, keeps_sources, phones
+        self.frames = self.scorer.frames
+        if (
+            self.frames > self.columns.shape[0] or self.graph.state_count >= self.places.shape[0]
+            or self.graph.link_count > self.steps.shape[0]
+        ):
+            with gil:
+                self.reserve()
+        self.alive = self.first_frame = 0
         cdef Column last = Column(0, 0, 0, 0)
-        self.alive = 0
-        for frame in range(self.frames):
-            if self.alive > self.most_cells:
-                return TOO_MANY_CELLS
+        cdef int place, failure = self.sweep(last)
+        while not failure and self.end_frame < self.frames:
+            with gil:
+                if self.first_frame == 0:
+                    self.checkpoints = [(0, b"", b"", self.scorer.bookmark())]
+                checkpoint = self.checkpoint()
+                self.checkpoints.append(checkpoint)
+                last = self.open_stretch(checkpoint)
+            failure = self.sweep(last)
+        if failure:
+            return failure
+        last = self.columns[self.frames - 1]
+        for place in range(last.count):
+            if self.states[last.first_state + place] == self.graph.state_count - 1:
+                self.final_place, self.final_alpha = place, self.alphas[last.first_cell + place]
+                return NONE
+        return END_NOT_REACHED
+
+    cdef int sweep(self, Column last) except -1 nogil:
+        """Fill a stretch from `first_frame` on, until its cells are used up. Return a Failure."""
+        cdef int frame, failure
+        cdef Py_ssize_t planned_for = -1
+        for frame in range(self.first_frame, self.frames):
             if last.first_cell + last.count + self.graph.state_count > self.alphas.shape[0]:
                 with gil:
                     self.grow(last.first_cell + last.count)
@@ -79,21 +102,41 @@ cdef class Forward:
                 self.add_up(last)
                 if self.keeps_sources:
                     self.find_sources(last)
-                failure = self.prune(frame)
+                failure = self.prune(frame, last)
             if failure:
                 return failure
-            last = self.columns[frame]
-        for place in range(last.count):
-            if self.states[last.first_state + place] == self.graph.state_count - 1:
-                self.final_place = place
-                return NONE
-        return END_NOT_REACHED
+            last, self.end_frame = self.columns[frame], frame + 1
+            if last.first_cell >= self.most_cells:
+                break
+        return NONE
+
+    cdef object checkpoint(self):
+        cdef Column last = self.columns[self.end_frame - 1]
+        alphas = (<char*>&self.alphas[last.first_cell])[:last.count * sizeof(double)]
+        states = (<char*>&self.states[last.first_state])[:last.count * sizeof(int)]
+        return self.end_frame, alphas, states, self.scorer.bookmark()
+
+    cdef Column open_stretch(self, tuple checkpoint) except *:
+        """Return the column before the stretch, which is put first among its cells."""
+        cdef bytes alphas, states
+        self.first_frame, alphas, states, bookmark = checkpoint
+        memcpy(&self.alphas[0], <char*>alphas, len(alphas))
+        memcpy(&self.states[0], <char*>states, len(states))
+        self.scorer.return_to(bookmark)
+        return Column(0, 0, 0, len(states) // sizeof(int))
+
+    cdef int sweep_again(self, int frame) except -1:
+        """The same operations give the same cells, and end the stretch at the same frame."""
+        bookmark = self.scorer.bookmark()
+        stretch = bisect_right(self.checkpoints, frame, key=itemgetter(0)) - 1
+        cdef Column last = self.open_stretch(self.checkpoints[stretch])
+        with nogil:
+            self.sweep(last)
+        return self.scorer.return_to(bookmark)
 
     cdef double log_likelihood(self) noexcept nogil:
         cdef Py_ssize_t frame, i, scales = self.scorer.scales_per_frame
-        cdef double total = log(
-            self.alphas[self.columns[self.frames - 1].first_cell + self.final_place]
-        )
+        cdef double total = log(self.final_alpha)
         for frame in range(self.frames):
             total -= log(self.columns[frame].scale)
             for i in range(scales):
@@ -194,8 +237,7 @@ cdef class Forward:
         self.sums[place] = total if best >= 0 else -1
         return 0
 
-    cdef int prune(self, int frame) except -1 nogil:
-        cdef Column last = self.columns[frame - 1]
+    cdef int prune(self, int frame, Column last) except -1 nogil:
         cdef Py_ssize_t i, kept = 0, count = self.candidate_count
         cdef Py_ssize_t first_cell = last.first_cell + last.count
         cdef Py_ssize_t first_state = last.first_state + last.count
@@ -207,7 +249,7 @@ cdef class Forward:
         cdef double scale = 1 / best, threshold = best * self.beam
         if threshold < 1e-290 and not log10(best) + log10(self.beam) > -300:
             threshold = SMALLEST_ALPHA
-        if self.phones.shape[0]:
+        if self.phones != NULL:
             threshold = self.confine(self.phones[frame], threshold)
         if self.candidates[count - 1] == self.graph.joining_state:  # It is always reached last.
             self.join_survivors(threshold)
@@ -257,4 +299,4 @@ cdef inline Py_ssize_t add_step(
 cdef inline int phone_of(StateGraph graph, int state) except -1 nogil:
     if state == graph.joining_state:
         return NO_PHONE_OF_ITS_OWN
-    return graph.phones.nodes[graph.states[state].node].phone
+    return graph.nodes[graph.states[state].node].phone

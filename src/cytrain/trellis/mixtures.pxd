@@ -46,6 +46,8 @@ cdef class MixtureScorer(Scorer):
     cdef double[::1] remembered
     cdef bint remembers
 
+    cdef int bind(self, const float* cepstra, Py_ssize_t length) except -1 nogil
+    cdef int make_room(self, Py_ssize_t slots) except -1
     cdef int list_codebooks(self, bint with_ci) except -1 nogil
     cdef int find_block(self, Py_ssize_t block) except -1 nogil
     cdef double gather_best(self, Py_ssize_t stream, Py_ssize_t lane) except? -1 nogil

@@ -31,14 +31,15 @@ cdef class MixtureScorer(Scorer):
         self.log_scales, self.listed = doubles(0), ints(0)
         self.chosen_stride = self.top_n if self.top_n < model.densities else 0
 
-    def bind(self, const float[::1] cepstra):
+    cdef int bind(self, const float* cepstra, Py_ssize_t length) except -1 nogil:
         """Take the utterance's normalised cepstra."""
         cdef Py_ssize_t i, count = self.graph.state_count, row = self.streams * self.model.densities
         cdef State state
         cdef Tying* tying
         if count > self.tyings.shape[0]:
-            self.tyings = allocate(2 * count, sizeof(Tying), "qqiiii")
-            self.selected, self.selected_places = ints(2 * count), ints(2 * count)
+            with gil:
+                self.tyings = allocate(2 * count, sizeof(Tying), "qqiiii")
+                self.selected, self.selected_places = ints(2 * count), ints(2 * count)
         self.senones.reset(count)
         self.codebooks.reset(count)
         self.remembers = False
@@ -56,22 +57,34 @@ cdef class MixtureScorer(Scorer):
         cdef Layout layout = EVERY_DENSITY
         if self.chosen_stride:
             layout = CANDIDATES if slots == 1 else BEST_DENSITIES
-        self.blocks.reset(cepstra, slots, layout)
-        self.frames = self.blocks.frames
+        self.frames = length // self.blocks.extractor.coefficients
+        self.blocks.reset(self.frames, slots, layout)
         if self.frames * self.streams > self.log_scales.shape[0]:
-            self.log_scales = doubles(2 * self.frames * self.streams)
+            with gil:
+                self.log_scales = doubles(2 * self.frames * self.streams)
         if slots >= self.listed.shape[0]:
-            self.listed, self.places = ints(2 * slots), ints(2 * slots)
-            self.entries = allocate(2 * slots, sizeof(long long), "q")
-            self.stream_room = (2 * slots * self.top_n + BLOCK) & -BLOCK
-            self.logs, self.values = doubles(self.stream_room), doubles(self.streams * self.stream_room)
-            self.chosen, self.remembered = ints(2 * slots * cells), doubles(2 * slots * cells)
-            for i in range(self.top_n):
-                self.chosen[i] = i
+            with gil:
+                self.make_room(2 * slots)
         memset(&self.remembered[0], 0, slots * cells * sizeof(double))
+        return self.blocks.compute_features(cepstra)
 
-    cdef int prepare(self) except -1 nogil:
-        return self.blocks.compute_features()
+    cdef int make_room(self, Py_ssize_t slots) except -1:
+        cdef Py_ssize_t rank, cells = slots * self.streams * self.top_n
+        self.listed, self.places = ints(slots), ints(slots)
+        self.entries = allocate(slots, sizeof(long long), "q")
+        self.stream_room = (slots * self.top_n + BLOCK) & -BLOCK
+        self.logs, self.values = doubles(self.stream_room), doubles(self.streams * self.stream_room)
+        self.chosen, self.remembered = ints(cells), doubles(cells)
+        for rank in range(self.top_n):
+            self.chosen[rank] = rank
+        return 0
+
+    cdef object bookmark(self):
+        return (<char*>&self.chosen[0])[:self.chosen.shape[0] * sizeof(int)]
+
+    cdef int return_to(self, bookmark) except -1:
+        memcpy(&self.chosen[0], <char*>bookmark, len(bookmark))
+        return 0
 
     cdef int select(self, const int* states, int count) except -1 nogil:
         memcpy(&self.selected[0], states, count * sizeof(int))

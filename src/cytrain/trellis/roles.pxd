@@ -15,9 +15,10 @@ cdef class Scorer:
     cdef int scales_per_frame
     cdef double[::1] log_scales
 
-    cdef int prepare(self) except -1 nogil
     cdef int select(self, const int* states, int count) except -1 nogil
     cdef int score(self, Sweep sweep, int frame, double* emissions) except -1 nogil
+    cdef object bookmark(self)
+    cdef int return_to(self, bookmark) except -1
 
 
 cdef class Collector:

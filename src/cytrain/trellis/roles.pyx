@@ -4,10 +4,6 @@
 cdef class Scorer:
     """Scores the frames of one utterance against the states of its graph."""
 
-    cdef int prepare(self) except -1 nogil:
-        """Do the work on a new utterance that does not need the interpreter."""
-        return 0
-
     cdef int select(self, const int* states, int count) except -1 nogil:
         """Name the states to score from now on. One list often serves for several frames."""
         raise NotImplementedError
@@ -18,6 +14,12 @@ cdef class Scorer:
         The forward sweep chooses those, `scales_per_frame` for each frame.
         """
         raise NotImplementedError
+
+    cdef object bookmark(self):
+        """Return whatever the scores of later frames take from those so far."""
+
+    cdef int return_to(self, bookmark) except -1:
+        return 0
 
 
 cdef class Collector:

@@ -1,29 +1,15 @@
 """Gaussian log densities for a block of frames, and their exponentials. See score_loops.pxd."""
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, exp, fabs, fma
-from libc.stdint cimport uint64_t
+from libc.math cimport INFINITY
 
+from cytrain.simd cimport VECTOR_LANES, Doubles, Floats, fused, repeated, where, widen
 from cytrain.trellis.score_loops cimport BLOCK, Densities, ScoreLoops
-from cytrain.simd cimport (
-    EXP_IS_PREDICTABLE,
-    VECTOR_LANES,
-    Doubles,
-    Floats,
-    if_above,
-    lowest_bit,
-    repeated,
-    sign_bits,
-    subtract,
-    widen,
-)
+
+include "exponentials.pxi"
 
 cdef enum:
     TILE = 4  # Gaussians at once: enough separate sums to hide the latency of an addition.
-
-cdef union Bits:
-    double value
-    uint64_t word
 
 
 cdef inline void diagonal_tile(
@@ -44,8 +30,9 @@ cdef inline void diagonal_tile(
         for g in range(count):
             for part in range(parts):
                 distance = widen((<const Floats*>block)[i * parts + part] - means[g * length + i])
-                sums[g * parts + part] = subtract(
-                    sums[g * parts + part], distance * distance * precisions[g * length + i]
+                # A subtraction, but done by the multipliers, which have less to do than the adders.
+                sums[g * parts + part] = fused(
+                    distance * distance * precisions[g * length + i], repeated(-1), sums[g * parts + part]
                 )
     for g in range(count):
         norm = 0 if from_norm else densities.log_norms[first + g]
@@ -116,7 +103,7 @@ cdef void largest(const double* rows, Py_ssize_t count, double* best) noexcept n
         found = (<const Doubles*>rows)[part]
         for g in range(1, count):
             score = (<const Doubles*>rows)[g * parts + part]
-            found = if_above(score, found, score, found)
+            found = where(score > found, score, found)
         (<Doubles*>best)[part] = found
 
 
@@ -162,10 +149,10 @@ cdef inline void rank_lanes(
         # From where the entering score belongs, each rank swaps with what is being carried down.
         for rank in range(kept):
             held_score, held_gaussian = best[2 * rank * row], best[(2 * rank + 1) * row]
-            best[2 * rank * row] = if_above(entering, held_score, score, held_score)
-            best[(2 * rank + 1) * row] = if_above(entering, held_score, gaussian, held_gaussian)
-            score = if_above(entering, held_score, held_score, score)
-            gaussian = if_above(entering, held_score, held_gaussian, gaussian)
+            best[2 * rank * row] = where(entering > held_score, score, held_score)
+            best[(2 * rank + 1) * row] = where(entering > held_score, gaussian, held_gaussian)
+            score = where(entering > held_score, held_score, score)
+            gaussian = where(entering > held_score, held_gaussian, gaussian)
 
 
 cdef void keep_best(
@@ -178,80 +165,6 @@ cdef void keep_best(
             rank_lanes(<const Doubles*>rows + part, count, 4, <Doubles*>best + part)
         else:
             rank_lanes(<const Doubles*>rows + part, count, kept, <Doubles*>best + part)
-
-
-cdef inline double predicted_exp(double x) noexcept nogil:
-    """Return what the C library's exp(x) must return, or -1 if that is not certain.
-
-    glibc's exp errs by under 0.511 units in the last place. So if the true value is more than 0.011
-    units from halfway between two doubles, it returns the nearer. This works the true value out to
-    about 60 bits, with no table or branch, so that it vectorises. One value in twenty is too close.
-    """
-    cdef double rounder = 6755399441055744.0  # 1.5 * 2^52: adding it leaves an integer.
-    cdef Bits shifted, power
-    shifted.value = fma(x, 1.4426950408889634, rounder)
-    cdef double k = shifted.value - rounder
-    # x = k log 2 + r + r_low, where r is exact.
-    cdef double r = fma(k, -0.6931471805599453, x), r_low = k * -2.3190468138462996e-17
-
-    # exp(r) = 1 + r + r^2/2 + cubic, with the rounding errors of the first three terms kept.
-    cdef double half_square = 0.5 * r * r
-    cdef double linear = 1 + r, head = linear + half_square
-    cdef double errors = (
-        fma(0.5 * r, r, -half_square) + ((1 - linear) + r) + ((linear - head) + half_square)
-    )
-    cdef double series = 2 / 87178291200.0
-    series = fma(series, r, 2 / 6227020800.0)
-    series = fma(series, r, 2 / 479001600.0)
-    series = fma(series, r, 2 / 39916800.0)
-    series = fma(series, r, 2 / 3628800.0)
-    series = fma(series, r, 2 / 362880.0)
-    series = fma(series, r, 2 / 40320.0)
-    series = fma(series, r, 2 / 5040.0)
-    series = fma(series, r, 2 / 720.0)
-    series = fma(series, r, 2 / 120.0)
-    series = fma(series, r, 2 / 24.0)
-    series = fma(series, r, 2 / 6.0)
-    cdef double cubic = half_square * r * series
-    cdef double tail = cubic + fma(r_low, head + cubic, errors)
-
-    # Our own error, 2^-50 of the cubic term, and the library's, 0.012 * 2^-52 of the whole.
-    cdef double doubt = fma(fabs(cubic), 8.9e-16, head * 2.7e-18)
-    cdef double low = head + (tail - doubt), high = head + (tail + doubt)
-    power.word = (shifted.word + 1023) << 52
-    cdef double result = low * power.value if (low == high) & (fabs(x) < 708) else -1
-    return 0 if x < -746 else result
-
-
-cdef void exponentiate(
-    const double* logs, Py_ssize_t count, double shift, double* values
-) noexcept nogil:
-    """Write exp(log - shift). Both arrays must have room up to a multiple of BLOCK."""
-    cdef Py_ssize_t i, first, vector
-    cdef uint64_t unsure
-    if not EXP_IS_PREDICTABLE:
-        for i in range(count):
-            values[i] = exp(logs[i] - shift)
-        return
-    for i in range((count + BLOCK - 1) & -BLOCK):
-        values[i] = predicted_exp(logs[i] - shift)
-    # The unsure ones are found 64 at a time, since a branch for each would often be mispredicted.
-    for first in range(0, count, 64):
-        unsure = 0
-        for vector in range((min(count - first, 64) + VECTOR_LANES - 1) // VECTOR_LANES):
-            unsure |= <uint64_t>sign_bits((<Doubles*>(values + first))[vector]) << vector * VECTOR_LANES
-        unsure &= ~<uint64_t>0 >> max(64 - (count - first), 0)
-        while unsure:
-            i = first + lowest_bit(unsure)
-            values[i] = exp(logs[i] - shift)
-            unsure &= unsure - 1
-
-
-def exponentials(const double[::1] logs, double[::1] values):
-    """Expose `exponentiate`, so that it can be compared with the C library."""
-    if logs.shape[0] != values.shape[0] or logs.shape[0] % BLOCK:
-        raise ValueError(f"both lengths must be the same multiple of {BLOCK}")
-    exponentiate(&logs[0], logs.shape[0], 0, &values[0])
 
 
 cdef ScoreLoops loops = ScoreLoops(diagonal, full, largest, gather, keep_best, exponentiate)

@@ -3,5 +3,5 @@ cdef class Slots:
     cdef unsigned int size
     cdef int count
 
-    cdef int reset(self, int states) except -1
+    cdef int reset(self, int states) except -1 nogil
     cdef int assign(self, int identity) except -1 nogil

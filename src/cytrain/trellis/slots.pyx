@@ -6,7 +6,7 @@ from libc.string cimport memset
 from cytrain.buffers cimport ints
 
 
-cdef unsigned int table_size(unsigned int least) noexcept:
+cdef unsigned int table_size(unsigned int least) noexcept nogil:
     """The next prime, or square of a prime."""
     cdef unsigned int size = least, factor = 2
     while factor < ceil(sqrt(size)):
@@ -28,11 +28,12 @@ cdef class Slots:
     def __init__(self):
         self.table, self.ids = ints(0), ints(0)
 
-    cdef int reset(self, int states) except -1:
+    cdef int reset(self, int states) except -1 nogil:
         self.size = table_size(12 * states)
         self.count = 0
         if self.size > self.table.shape[0]:
-            self.table, self.ids = ints(2 * self.size), ints(self.size)
+            with gil:
+                self.table, self.ids = ints(2 * self.size), ints(self.size)
         memset(&self.table[0], 0, self.size * sizeof(int))
         return 0
 

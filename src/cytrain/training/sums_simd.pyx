@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 
 from cytrain.buffers cimport floats, ints
 from cytrain.graph.states cimport NO_CELL
+from cytrain.training.counting cimport UtteranceSums
 from cytrain.training.moment_loops cimport (
     CENTRED_PRODUCTS,
     CENTRED_SQUARES,
@@ -25,9 +26,7 @@ from cytrain.training.moment_loops cimport (
 )
 from cytrain.trellis.gaussians cimport MixtureModel
 from cytrain.trellis.mixtures cimport MixtureScorer, Tying, mix
-from cytrain.trellis.roles cimport Collector, Way
-
-from cytrain.formats.tables import zeros
+from cytrain.trellis.roles cimport Way
 
 cdef float SMALLEST_COUNT = 1.2e-38
 cdef enum:
@@ -46,7 +45,7 @@ cdef inline float* offset(float* totals, Py_ssize_t cell, bint keep) noexcept no
 
 
 @cython.final
-cdef class Counter(Collector):
+cdef class Sums(UtteranceSums):
     """Collects for `totals`, a Statistics of the model's shape. Reusable once it is settled."""
 
     cdef MixtureModel model
@@ -64,8 +63,7 @@ cdef class Counter(Collector):
     # Which senone, codebook or transition each local sum is for.
     cdef int[::1] senones, codebooks, cells
     cdef Py_ssize_t senone_count, codebook_count, link_count
-    cdef readonly object link_counts
-    cdef float[::1] links, weights, occupancy
+    cdef float[::1] weights, occupancy
     # codebook slot x stream x density x (padded sums, padded squares)
     cdef float[::1] moments
     cdef int[::1] moment_starts
@@ -73,10 +71,12 @@ cdef class Counter(Collector):
     cdef float[::1] frame_counts  # For the frame in hand: codebook slot x stream x rank.
     cdef int[::1] stale, is_stale  # Slots that it counts for although they were not scored.
     cdef Py_ssize_t stale_count
-    cdef readonly list posteriors
+    cdef bint keeps_posteriors
 
-    def __init__(self, MixtureModel model, totals):
-        self.model, self.totals = model, totals
+    def __init__(self, MixtureScorer scorer, totals, bint keeps_posteriors):
+        cdef MixtureModel model = scorer.model
+        self.scorer, self.model, self.totals = scorer, model, totals
+        self.keeps_posteriors = keeps_posteriors
         self.streams, self.densities, self.top_n = model.streams, model.densities, model.top_n
         self.shares_codebooks = model.shape.codebooks < model.codebook_of.shape[0]
         self.total_weights = address(totals.weights and totals.weights.values)
@@ -95,31 +95,33 @@ cdef class Counter(Collector):
             self.moment_starts[stream + 1] = self.moment_starts[stream] + self.moment_size(length)
         self.senones, self.codebooks, self.cells = ints(0), ints(0), ints(0)
 
-    def begin(self, MixtureScorer scorer, bint keeps_posteriors=False):
-        """Get ready for the utterance that `scorer` is bound to."""
+    cdef int begin(self) except -1 nogil:
         cdef Py_ssize_t i, room, gaussians = self.streams * self.densities
-        self.scorer = scorer
-        self.posteriors = [] if keeps_posteriors else None
-        self.senone_count, self.codebook_count = scorer.senones.count, scorer.codebooks.count
-        self.link_count = scorer.graph.link_count
+        if self.keeps_posteriors:
+            with gil:
+                self.posteriors = []
+        self.senone_count, self.codebook_count = self.scorer.senones.count, self.scorer.codebooks.count
+        self.link_count = self.scorer.graph.link_count
         if self.senone_count >= self.senones.shape[0]:
-            room = 2 * self.senone_count
-            self.senones, self.weights = ints(room), floats(room * gaussians)
+            with gil:
+                room = 2 * self.senone_count
+                self.senones, self.weights = ints(room), floats(room * gaussians)
         if self.codebook_count >= self.codebooks.shape[0]:
-            room = 2 * self.codebook_count
-            self.codebooks, self.stale, self.is_stale = ints(room), ints(room), ints(room)
-            self.occupancy, self.frame_counts = floats(room * gaussians), floats(room * gaussians)
-            self.moments = floats(room * self.densities * self.moment_starts[self.streams])
+            with gil:
+                room = 2 * self.codebook_count
+                self.codebooks, self.stale, self.is_stale = ints(room), ints(room), ints(room)
+                self.occupancy, self.frame_counts = floats(room * gaussians), floats(room * gaussians)
+                self.moments = floats(room * self.densities * self.moment_starts[self.streams])
         if self.link_count >= self.cells.shape[0]:
-            self.cells = ints(2 * self.link_count)
-            self.links = self.link_counts = zeros(2 * self.link_count + 1)
-        memcpy(&self.senones[0], &scorer.senones.ids[0], self.senone_count * sizeof(int))
-        memcpy(&self.codebooks[0], &scorer.codebooks.ids[0], self.codebook_count * sizeof(int))
+            with gil:
+                self.cells, self.link_counts = ints(2 * self.link_count), floats(2 * self.link_count)
+        memcpy(&self.senones[0], &self.scorer.senones.ids[0], self.senone_count * sizeof(int))
+        memcpy(&self.codebooks[0], &self.scorer.codebooks.ids[0], self.codebook_count * sizeof(int))
         for i in range(self.link_count):
-            self.cells[i] = scorer.graph.outgoing[i].reference
+            self.cells[i] = self.scorer.graph.outgoing[i].reference
+        return 0
 
-    @property
-    def is_finite(self):
+    cdef bint is_finite(self) noexcept nogil:
         cdef Py_ssize_t i
         cdef bint finite = True
         for i in range(self.codebook_count * self.streams * self.densities):
@@ -146,7 +148,7 @@ cdef class Counter(Collector):
                 self.share_out(ways, count, emissions, 0, 1, 8, 8)
             else:
                 self.share_out(ways, count, emissions, stream, self.streams, self.densities, self.top_n)
-        if self.posteriors is not None:
+        if self.keeps_posteriors:
             with gil:
                 self.record_posteriors(frame)
         for stream in range(self.streams):
@@ -281,11 +283,7 @@ cdef class Counter(Collector):
         self.posteriors.append((frame, rows))
         return 0
 
-    def settle(self, bint keep):
-        """Add the sums to the totals, or else drop them. One thread at a time may keep.
-
-        This holds the interpreter's lock, because handing it over would take longer.
-        """
+    cdef int settle(self, bint keep) except -1 nogil:
         cdef Py_ssize_t i, gaussians = self.streams * self.densities
         for i in range(self.senone_count):
             drain(
@@ -301,9 +299,10 @@ cdef class Counter(Collector):
             )
         for i in range(self.link_count if keep and self.total_transitions != NULL else 0):
             if self.cells[i] != NO_CELL:
-                self.total_transitions[self.cells[i]] += self.links[i]
+                self.total_transitions[self.cells[i]] += self.link_counts[i]
+        return 0
 
-    cdef int settle_moments(self, Py_ssize_t slot, bint keep) except -1:
+    cdef int settle_moments(self, Py_ssize_t slot, bint keep) except -1 nogil:
         cdef Py_ssize_t stream, density, row, length, width, square_cells = 0
         for stream in range(self.streams):
             length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]

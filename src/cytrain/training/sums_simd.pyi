@@ -1,0 +1,3 @@
+from cytrain.training.counting import UtteranceSums
+
+class Sums(UtteranceSums): ...
