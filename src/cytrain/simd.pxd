@@ -2,6 +2,7 @@ cdef extern from "cytrain/simd.h" nogil:
     # Vectors, declared as scalars so that Cython lets arithmetic on them through.
     ctypedef float Floats  # VECTOR_LANES of them
     ctypedef float WideFloats  # Twice as many
+    ctypedef float EightFloats
     ctypedef double Doubles
     ctypedef unsigned long long Words
     Doubles as_doubles(Words)
@@ -10,6 +11,7 @@ cdef extern from "cytrain/simd.h" nogil:
     Words look_up(const unsigned long long* table, const unsigned char* words)  # By each low byte.
     Doubles repeated(double)
     Doubles where(bint comparison, Doubles yes, Doubles no)
+    void keep_in_memory(EightFloats)
     Floats narrow(Doubles)
     unsigned int sign_bits(Doubles)
     int lowest_bit "__builtin_ctzll"(unsigned long long)

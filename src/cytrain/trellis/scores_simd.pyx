@@ -3,7 +3,9 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY
 
-from cytrain.simd cimport VECTOR_LANES, Doubles, Floats, fused, repeated, where, widen
+from cytrain.simd cimport (
+    VECTOR_LANES, Doubles, EightFloats, Floats, fused, keep_in_memory, repeated, where, widen,
+)
 from cytrain.trellis.score_loops cimport BLOCK, Densities, ScoreLoops
 
 include "exponentials.pxi"
@@ -17,6 +19,7 @@ cdef inline void diagonal_tile(
     double* rows,
 ) noexcept nogil:
     cdef Doubles[TILE * BLOCK] sums
+    cdef EightFloats[TILE] differences
     cdef Doubles distance
     cdef Py_ssize_t g, i, part, parts = BLOCK // VECTOR_LANES, length = densities.length
     cdef const float* means = densities.means + first * length
@@ -28,12 +31,11 @@ cdef inline void diagonal_tile(
             sums[g * parts + part] = repeated(norm)
     for i in range(length):
         for g in range(count):
+            differences[g] = (<const EightFloats*>block)[i] - means[g * length + i]
+            keep_in_memory(differences[g])  # Widening from memory saves the processor a shuffle.
             for part in range(parts):
-                distance = widen((<const Floats*>block)[i * parts + part] - means[g * length + i])
-                # A subtraction, but done by the multipliers, which have less to do than the adders.
-                sums[g * parts + part] = fused(
-                    distance * distance * precisions[g * length + i], repeated(-1), sums[g * parts + part]
-                )
+                distance = widen((<const Floats*>&differences[g])[part])
+                sums[g * parts + part] -= distance * distance * precisions[g * length + i]
     for g in range(count):
         norm = 0 if from_norm else densities.log_norms[first + g]
         for part in range(parts):
