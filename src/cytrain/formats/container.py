@@ -37,14 +37,15 @@ class Reader:
         body = memoryview(data)[header_end + len(_END_OF_HEADER) :]
         if len(body) % _WORD or not body:
             raise self.error("it is truncated")
-        words = array("I")
-        words.frombytes(body)
+        words = body.cast("I")
         self._swapped = words[0] != _BYTE_ORDER_MARK
         if self._swapped:
-            words.byteswap()
+            swapped = array("I", bytes(body))
+            swapped.byteswap()
+            words = memoryview(swapped)
         if words[0] != _BYTE_ORDER_MARK:
             raise self.error("its byte-order mark is damaged")
-        self._words = memoryview(words)[1:]
+        self._words = words[1:]
         self._position = 0
 
     def error(self, cause: str) -> InputError:
@@ -106,24 +107,27 @@ class Writer:
 
     def __init__(self, version: str, **attributes: str) -> None:
         self._attributes = {"version": version, **attributes, "chksum0": "yes"}
-        self._body = bytearray()
+        self._body: list[array[int] | array[float] | bytes] = []
 
     def integers(self, *values: int) -> None:
-        self._body += array("i", values)
+        self._body.append(array("i", values))
 
     def counted(self, values: array[int] | array[float]) -> None:
         """Write a length and then that many 32-bit values."""
         self.integers(len(values))
-        self._body += values
+        self._body.append(values)
 
     def blob(self, data: bytes) -> None:
         self.integers(len(data))
-        self._body += data + bytes(-len(data) % _WORD)
+        self._body.append(data + bytes(-len(data) % _WORD))
 
     def finish(self) -> bytes:
         lines: Iterable[str] = (f"{key} {value}\n" for key, value in self._attributes.items())
         header = encode_text("s3\n" + "".join(lines))
         padding = b" " * (-(len(header) + len(_END_OF_HEADER)) % 8)
         mark = _BYTE_ORDER_MARK.to_bytes(_WORD, sys.byteorder)
-        total = checksum(memoryview(self._body).cast("I")).to_bytes(_WORD, sys.byteorder)
-        return b"".join([header, padding, _END_OF_HEADER, mark, self._body, total])
+        total = 0
+        for piece in filter(len, self._body):
+            total = checksum(memoryview(piece).cast("B").cast("I"), total)
+        end = total.to_bytes(_WORD, sys.byteorder)
+        return b"".join([header, padding, _END_OF_HEADER, mark, *self._body, end])

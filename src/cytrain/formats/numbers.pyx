@@ -7,8 +7,8 @@ from libc.stdint cimport uint32_t
 cdef float TINY = 1.2e-38
 
 
-def checksum(const uint32_t[::1] words):
-    cdef uint32_t total = 0
+def checksum(const uint32_t[::1] words, uint32_t total=0):
+    """`total` is the checksum of the words before these."""
     cdef Py_ssize_t i
     for i in range(words.shape[0]):
         total = (total << 20 | total >> 12) + words[i]

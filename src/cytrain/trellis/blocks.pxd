@@ -2,6 +2,7 @@ cimport cython
 
 from cytrain.features.extractor cimport FeatureExtractor
 from cytrain.trellis.gaussians cimport MixtureModel
+from cytrain.trellis.score_loops cimport BLOCK
 
 # What a block holds for each stream.
 cdef enum Layout:
@@ -9,28 +10,37 @@ cdef enum Layout:
     BEST_DENSITIES  # For each of the top N, a row of scores and a row of Gaussians.
     CANDIDATES  # A row per Gaussian, rounded as a search for the top N rounds them.
 
+cdef struct Block:
+    long long number  # Blocks are numbered as they are computed. Negative for none.
+    long long first_frame
+
 
 @cython.final
 cdef class BlockCache:
     cdef MixtureModel model
     cdef FeatureExtractor extractor
-    cdef float[::1] features, lanes
+    cdef float[::1] features, columns
     cdef double[::1] store, scratch
-    cdef int[::1] directory
-    cdef long long[::1] keys
+    cdef Block[::1] latest  # By slot: the block that it used last.
+    cdef Block[::1] earlier  # By place in the store: the same slot's block before this one.
     cdef Layout layout
-    cdef Py_ssize_t frames, slots, stream_cells, capacity, filled, next_entry, block_mask
-    cdef Py_ssize_t evictions
+    cdef Py_ssize_t frames, stride, stream_cells, block_cells, place_mask
+    cdef long long computed, lifetime
 
     cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil
     cdef int compute_features(self, const float* cepstra) except -1 nogil
-    cdef Py_ssize_t compute(self, Py_ssize_t slot, int codebook, Py_ssize_t block) except -1 nogil
+    cdef int seek(self, Py_ssize_t slot, int codebook, int frame, bint goes_back) except -1 nogil
+    cdef int compute(self, int codebook, Block block) except -1 nogil
+
+    cdef inline bint is_stored(self, Block block) noexcept nogil:
+        """Whether it is in the store, and will be even if every slot computes one more."""
+        return block.number >= self.computed - self.lifetime
 
     cdef inline Py_ssize_t find(
-        self, Py_ssize_t slot, const int* codebooks, Py_ssize_t block
+        self, Py_ssize_t slot, const int* codebooks, int frame, bint goes_back
     ) except -1 nogil:
-        """Return where in `store` the scores of a slot's codebook are, until `evictions` rises."""
-        cdef Py_ssize_t entry = self.directory[(block & self.block_mask) * self.slots + slot]
-        if entry >= self.filled or self.keys[entry] != block * self.slots + slot:
-            entry = self.compute(slot, codebooks[slot], block)
-        return entry * self.model.streams * self.stream_cells
+        """Return where in `store` the first of a frame's scores for a slot's codebook is."""
+        cdef Block* block = &self.latest[slot]
+        if <size_t>(frame - block.first_frame) >= BLOCK or not self.is_stored(block[0]):
+            self.seek(slot, codebooks[slot], frame, goes_back)
+        return (block.number & self.place_mask) * self.block_cells + frame - block.first_frame

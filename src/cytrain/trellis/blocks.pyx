@@ -1,85 +1,95 @@
-"""Scores codebooks a block of frames at a time, and keeps the scores for the way back."""
+"""Scores codebooks a block of frames at a time, and keeps the scores for the way back.
+
+A block starts at the frame that first needs it, since most codebooks are needed only briefly.
+"""
 
 cimport cython
 
-from cytrain.buffers cimport allocate, doubles, floats, ints
-from cytrain.trellis.score_loops cimport BLOCK, OVERREAD, Densities
+from cytrain.buffers cimport allocate, doubles, floats
+from cytrain.trellis.score_loops cimport OVERREAD, Densities, Frames
 
 cdef enum:
     STORE_BYTES = 32 << 20  # Beyond this the oldest scores go, and are computed again if needed.
-    DIRECTORY_BLOCKS = 1024
+    LINE = 16  # Floats in a cache line.
+
+cdef Block NO_BLOCK = Block(-(1LL << 60), -BLOCK)
 
 
 @cython.final
 cdef class BlockCache:
     def __init__(self, MixtureModel model, FeatureExtractor extractor):
         self.model, self.extractor = model, extractor
-        self.features, self.store, self.directory = floats(0), doubles(0), ints(0)
-        self.keys = allocate(0, sizeof(long long), "q")
+        self.features, self.store = floats(0), doubles(0)
+        self.latest = self.earlier = allocate(0, sizeof(Block), "qq")
         self.scratch = doubles(model.densities * BLOCK)
 
     cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil:
-        self.frames, self.slots, self.layout = frames, slots, layout
-        self.filled = self.next_entry = 0
+        self.frames, self.layout, self.computed = frames, layout, 0
         self.stream_cells = BLOCK * (
             2 * self.model.top_n if layout == BEST_DENSITIES
             else self.model.densities + (self.model.densities > 1)
         )
-        cdef Py_ssize_t blocks = (self.frames + BLOCK - 1) // BLOCK
-        cdef Py_ssize_t cells = self.model.streams * self.stream_cells
-        self.capacity = max(2 * slots, <Py_ssize_t>(STORE_BYTES // (cells * sizeof(double))))
-        self.block_mask = 0
-        while self.block_mask + 1 < min(blocks, DIRECTORY_BLOCKS):
-            self.block_mask = 2 * self.block_mask + 1
+        self.block_cells = self.model.streams * self.stream_cells
+        cdef Py_ssize_t slot, places = 2
+        while places < 2 * slots or 2 * places * self.block_cells <= STORE_BYTES // 8:
+            places *= 2
+        self.place_mask, self.lifetime = places - 1, places - slots
+        # An odd number of lines, or else all dimensions could fall into one set of the cache.
+        self.stride = LINE * ((frames + BLOCK + LINE) // LINE | 1)
 
-        cdef Py_ssize_t numbers = blocks * self.model.dimensions * BLOCK + OVERREAD
+        cdef Py_ssize_t numbers = self.stride * self.model.dimensions + OVERREAD
         if numbers > self.features.shape[0]:
             with gil:
-                self.features, self.lanes = floats(2 * numbers), floats(2 * numbers)
-        if self.capacity * cells > self.store.shape[0]:
+                self.features, self.columns = floats(2 * numbers), floats(2 * numbers)
+        if places * self.block_cells > self.store.shape[0] or places > self.earlier.shape[0]:
             with gil:
-                self.store = doubles(self.capacity * cells)
-        if self.capacity > self.keys.shape[0]:
+                self.store = doubles(max(places * self.block_cells, self.store.shape[0]))
+                self.earlier = allocate(max(places, self.earlier.shape[0]), sizeof(Block), "qq")
+        if slots >= self.latest.shape[0]:
             with gil:
-                self.keys = allocate(self.capacity, sizeof(long long), "q")
-        if (self.block_mask + 1) * slots > self.directory.shape[0]:
-            with gil:
-                self.directory = ints(2 * (self.block_mask + 1) * slots)
+                self.latest = allocate(2 * slots, sizeof(Block), "qq")
+        for slot in range(slots):
+            self.latest[slot] = NO_BLOCK
         return 0
 
     cdef int compute_features(self, const float* cepstra) except -1 nogil:
-        """Fill `features`, frame x dimension, and `lanes`, block x dimension x frame."""
+        """Fill `features`, frame x dimension, and `columns`, dimension x frame."""
         cdef Py_ssize_t frame, block, lane, i, dimensions = self.model.dimensions
         cdef const float* rows
-        cdef float* columns
+        cdef float* column
         for frame in range(self.frames):
             self.extractor.extract_frame(cepstra, self.frames, frame, &self.features[frame * dimensions])
         for block in range((self.frames + BLOCK - 1) // BLOCK):
             rows = &self.features[block * BLOCK * dimensions]
-            columns = &self.lanes[block * BLOCK * dimensions]
             for i in range(dimensions):
+                column = &self.columns[i * self.stride + block * BLOCK]
                 for lane in range(BLOCK):
-                    columns[i * BLOCK + lane] = rows[lane * dimensions + i]
+                    column[lane] = rows[lane * dimensions + i]
         return 0
 
-    cdef Py_ssize_t compute(self, Py_ssize_t slot, int codebook, Py_ssize_t block) except -1 nogil:
-        cdef Py_ssize_t stream, entry = self.next_entry
-        self.next_entry = entry + 1 if entry + 1 < self.capacity else 0
-        self.evictions += entry < self.filled
-        self.filled = max(self.filled, entry + 1)
-        self.keys[entry] = block * self.slots + slot
-        self.directory[(block & self.block_mask) * self.slots + slot] = entry
+    cdef int seek(self, Py_ssize_t slot, int codebook, int frame, bint goes_back) except -1 nogil:
+        cdef Block block = self.latest[slot]
+        while block.first_frame > frame and self.is_stored(block):
+            block = self.earlier[block.number & self.place_mask]
+        if frame >= block.first_frame + BLOCK or not self.is_stored(block):
+            self.earlier[self.computed & self.place_mask] = block
+            block = Block(self.computed, max(frame + 1 - BLOCK, 0) if goes_back else frame)
+            self.computed += 1
+            self.compute(codebook, block)
+        self.latest[slot] = block
+        return 0
 
-        cdef double* scores = &self.store[entry * self.model.streams * self.stream_cells]
-        cdef double* rows
-        cdef const float* frames
+    cdef int compute(self, int codebook, Block block) except -1 nogil:
+        cdef double* rows = &self.store[(block.number & self.place_mask) * self.block_cells]
+        cdef Py_ssize_t stream
+        cdef Frames frames
         cdef Densities densities
         for stream in range(self.model.streams):
             densities = self.model.stream_of(codebook, stream)
-            frames = &self.lanes[
-                (block * self.model.dimensions + self.model.stream_starts[stream]) * BLOCK
-            ]
-            rows = scores + stream * self.stream_cells
+            frames = Frames(
+                &self.columns[self.model.stream_starts[stream] * self.stride + block.first_frame],
+                self.stride,
+            )
             if self.layout == BEST_DENSITIES:
                 self.model.loops.diagonal(densities, frames, True, &self.scratch[0])
                 self.model.loops.keep_best(&self.scratch[0], densities.count, self.model.top_n, rows)
@@ -89,4 +99,5 @@ cdef class BlockCache:
                 self.model.loops.diagonal(densities, frames, self.layout == CANDIDATES, rows)
             if self.layout == EVERY_DENSITY and densities.count > 1:
                 self.model.loops.largest(rows, densities.count, rows + densities.count * BLOCK)
-        return entry
+            rows += self.stream_cells
+        return 0

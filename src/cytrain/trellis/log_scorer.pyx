@@ -5,7 +5,7 @@ from libc.math cimport fabs
 
 from cytrain.buffers cimport allocate, doubles, floats, ints
 from cytrain.trellis.log_model cimport IMPOSSIBLE
-from cytrain.trellis.score_loops cimport BLOCK, Densities
+from cytrain.trellis.score_loops cimport BLOCK, Densities, Frames
 
 cdef enum:
     NEGLIGIBLE = -(1 << 29)  # A score this low adds nothing to a sum.
@@ -123,13 +123,13 @@ cdef class LogScorer:
         cdef Py_ssize_t streams = self.model.gaussians.streams
         cdef double* rows = &self.rows[0]
         cdef double* best = &self.best_rows[0]
-        cdef const float* frames
+        cdef Frames frames
         cdef const float* norms
         cdef Densities gaussians
         self.codebook_blocks[codebook] = self.block
         for stream in range(streams):
             gaussians = self.model.gaussians.stream_of(codebook, stream)
-            frames = &self.lanes[self.model.gaussians.stream_starts[stream] * BLOCK]
+            frames = Frames(&self.lanes[self.model.gaussians.stream_starts[stream] * BLOCK], BLOCK)
             norms = &self.model.log_norms[(codebook * streams + stream) * gaussians.count]
             if self.model.gaussians.full:  # The norm is added to the finished quadratic form.
                 gaussians.log_norms = &self.zero_norms[0]

@@ -29,10 +29,10 @@ cdef class MixtureScorer(Scorer):
     cdef int[::1] selected, selected_places
     cdef Py_ssize_t selected_count
 
-    # The codebook slots that they need, and where their scores for one block of frames are.
+    # The codebook slots that they need, and where their scores for the frame in hand are.
     cdef int[::1] listed, places
     cdef long long[::1] entries
-    cdef Py_ssize_t listed_count, found_block
+    cdef Py_ssize_t listed_count
     cdef bint is_listed, lists_ci
 
     # stream x place x rank: the top N log densities of the frame in hand, and their exponentials.
@@ -49,8 +49,7 @@ cdef class MixtureScorer(Scorer):
     cdef int bind(self, const float* cepstra, Py_ssize_t length) except -1 nogil
     cdef int make_room(self, Py_ssize_t slots) except -1
     cdef int list_codebooks(self, bint with_ci) except -1 nogil
-    cdef int find_block(self, Py_ssize_t block) except -1 nogil
-    cdef double gather_best(self, Py_ssize_t stream, Py_ssize_t lane) except? -1 nogil
+    cdef double gather_best(self, Py_ssize_t stream) except? -1 nogil
     cdef double search_from_seeds(self, Py_ssize_t stream, int frame, bint seeded) except? -1 nogil
 
     cdef inline int* chosen_of(self, Py_ssize_t slot, Py_ssize_t stream) noexcept nogil:

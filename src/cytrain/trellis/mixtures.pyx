@@ -108,16 +108,7 @@ cdef class MixtureScorer(Scorer):
                     self.places[tying.ci_codebook], self.listed[count] = count, tying.ci_codebook
                     count += 1
             self.selected_places[i] = place
-        self.listed_count, self.is_listed, self.lists_ci, self.found_block = count, True, with_ci, -1
-        return 0
-
-    cdef int find_block(self, Py_ssize_t block) except -1 nogil:
-        cdef Py_ssize_t place, evictions = -1
-        while evictions != self.blocks.evictions:  # A full cache may drop what was just found.
-            evictions = self.blocks.evictions
-            for place in range(self.listed_count):
-                self.entries[place] = self.blocks.find(self.listed[place], &self.codebooks.ids[0], block)
-        self.found_block = block
+        self.listed_count, self.is_listed, self.lists_ci = count, True, with_ci
         return 0
 
     cdef int score(self, Sweep sweep, int frame, double* emissions) except -1 nogil:
@@ -127,23 +118,25 @@ cdef class MixtureScorer(Scorer):
         cdef bint seeded = frame > 0 and (
             sweep == FORWARD or (sweep == BACKWARD and frame < self.frames - 1)
         )
-        cdef Py_ssize_t i, stream, lane = frame & (BLOCK - 1), top_n = self.top_n
+        cdef Py_ssize_t i, stream, top_n = self.top_n
         cdef double* scale = &self.log_scales[frame * self.streams]
         cdef double* values
         cdef double peak
         if not self.is_listed or with_ci != self.lists_ci:
             self.list_codebooks(with_ci)
-        if frame // BLOCK != self.found_block:
-            self.find_block(frame // BLOCK)
+        for i in range(self.listed_count):
+            self.entries[i] = self.blocks.find(
+                self.listed[i], &self.codebooks.ids[0], frame, sweep != FORWARD
+            )
 
         for stream in range(self.streams):
             if self.blocks.layout == CANDIDATES:
                 peak = self.search_from_seeds(stream, frame, seeded)
             elif self.blocks.layout == BEST_DENSITIES:
-                peak = self.gather_best(stream, lane)
+                peak = self.gather_best(stream)
             else:
                 peak = self.model.loops.gather(
-                    &self.blocks.store[stream * self.blocks.stream_cells + lane], &self.entries[0],
+                    &self.blocks.store[stream * self.blocks.stream_cells], &self.entries[0],
                     self.listed_count, top_n, &self.logs[0],
                 )
 
@@ -171,8 +164,8 @@ cdef class MixtureScorer(Scorer):
                 mix_stream(self, stream, top_n, False, emissions)
         return 0
 
-    cdef double gather_best(self, Py_ssize_t stream, Py_ssize_t lane) except? -1 nogil:
-        cdef Py_ssize_t place, rank, start = stream * self.blocks.stream_cells + lane
+    cdef double gather_best(self, Py_ssize_t stream) except? -1 nogil:
+        cdef Py_ssize_t place, rank, start = stream * self.blocks.stream_cells
         cdef const double* scores
         cdef int* chosen
         cdef double peak = -INFINITY
@@ -193,9 +186,7 @@ cdef class MixtureScorer(Scorer):
         if self.listed_count == 0:
             return -INFINITY
         cdef Densities densities = self.model.stream_of(self.codebooks.ids[0], stream)
-        cdef const double* scores = &self.blocks.store[
-            self.entries[0] + stream * self.blocks.stream_cells + frame % BLOCK
-        ]
+        cdef const double* scores = &self.blocks.store[self.entries[0] + stream * self.blocks.stream_cells]
         cdef const float* features = &self.blocks.features[
             frame * self.model.dimensions + self.model.stream_starts[stream]
         ]

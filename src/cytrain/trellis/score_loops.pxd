@@ -13,12 +13,17 @@ cdef struct Densities:
     const double* precisions  # 1 / (2 * variance), or whole inverse covariances
     const float* log_norms
 
+# A block of features: for each dimension, a value for each frame.
+cdef struct Frames:
+    const float* values
+    Py_ssize_t stride  # From one dimension to the next.
+
 cdef struct ScoreLoops:
-    void (*diagonal)(Densities, const float* block, bint from_norm, double* rows) noexcept nogil
-    void (*full)(Densities, const float* block, double* rows) noexcept nogil
+    void (*diagonal)(Densities, Frames, bint from_norm, double* rows) noexcept nogil
+    void (*full)(Densities, Frames, double* rows) noexcept nogil
     void (*largest)(const double* rows, Py_ssize_t count, double* best) noexcept nogil
     double (*gather)(
-        const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+        const double* store, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
     ) noexcept nogil
     void (*keep_best)(const double* rows, Py_ssize_t count, Py_ssize_t, double* best) noexcept nogil
     void (*exponentiate)(const double* logs, Py_ssize_t count, double shift, double*) noexcept nogil

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from cytrain.simd cimport (
     VECTOR_LANES, Doubles, EightFloats, Floats, fused, keep_in_memory, repeated, where, widen,
 )
-from cytrain.trellis.score_loops cimport BLOCK, Densities, ScoreLoops
+from cytrain.trellis.score_loops cimport BLOCK, Densities, Frames, ScoreLoops
 
 include "exponentials.pxi"
 
@@ -14,8 +14,12 @@ cdef enum:
     TILE = 4  # Gaussians at once: enough separate sums to hide the latency of an addition.
 
 
+cdef inline const float* column(Frames block, Py_ssize_t dimension) noexcept nogil:
+    return block.values + dimension * block.stride
+
+
 cdef inline void diagonal_tile(
-    Densities densities, Py_ssize_t first, Py_ssize_t count, const float* block, bint from_norm,
+    Densities densities, Py_ssize_t first, Py_ssize_t count, Frames block, bint from_norm,
     double* rows,
 ) noexcept nogil:
     cdef Doubles[TILE * BLOCK] sums
@@ -31,7 +35,7 @@ cdef inline void diagonal_tile(
             sums[g * parts + part] = repeated(norm)
     for i in range(length):
         for g in range(count):
-            differences[g] = (<const EightFloats*>block)[i] - means[g * length + i]
+            differences[g] = (<const EightFloats*>column(block, i))[0] - means[g * length + i]
             keep_in_memory(differences[g])  # Widening from memory saves the processor a shuffle.
             for part in range(parts):
                 distance = widen((<const Floats*>&differences[g])[part])
@@ -43,7 +47,7 @@ cdef inline void diagonal_tile(
 
 
 cdef void diagonal(
-    Densities densities, const float* block, bint from_norm, double* rows
+    Densities densities, Frames block, bint from_norm, double* rows
 ) noexcept nogil:
     """Write a row per Gaussian.
 
@@ -60,7 +64,7 @@ cdef void diagonal(
 
 
 cdef inline void full_columns(
-    const float* block, const float* mean, const double* inverse, Py_ssize_t length,
+    Frames block, const float* mean, const double* inverse, Py_ssize_t length,
     Py_ssize_t first, Py_ssize_t count, Doubles* total,
 ) noexcept nogil:
     """Subtract the terms that some columns of the inverse add to the quadratic form."""
@@ -71,16 +75,16 @@ cdef inline void full_columns(
         products[j] = repeated(0)
     for i in range(length):
         for part in range(parts):
-            distance = widen((<const Floats*>block)[i * parts + part] - mean[i])
+            distance = widen((<const Floats*>column(block, i))[part] - mean[i])
             for j in range(count):
                 products[j * parts + part] += distance * inverse[i * length + first + j]
     for j in range(count):
         for part in range(parts):
-            distance = widen((<const Floats*>block)[(first + j) * parts + part] - mean[first + j])
+            distance = widen((<const Floats*>column(block, first + j))[part] - mean[first + j])
             total[part] -= distance * 0.5 * products[j * parts + part]
 
 
-cdef void full(Densities densities, const float* block, double* rows) noexcept nogil:
+cdef void full(Densities densities, Frames block, double* rows) noexcept nogil:
     cdef Py_ssize_t g, lane, first, length = densities.length
     cdef const float* mean
     cdef const double* inverse
@@ -110,13 +114,13 @@ cdef void largest(const double* rows, Py_ssize_t count, double* best) noexcept n
 
 
 cdef inline double gather_rows(
-    const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+    const double* store, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
 ) noexcept nogil:
     cdef Py_ssize_t place, row
     cdef const double* scores
     cdef double peak = -INFINITY
     for place in range(count):
-        scores = lane + entries[place]
+        scores = store + entries[place]
         for row in range(rows):
             logs[place * rows + row] = scores[row * BLOCK]
         peak = max(peak, scores[rows * BLOCK if rows > 1 else 0])
@@ -124,18 +128,18 @@ cdef inline double gather_rows(
 
 
 cdef double gather(
-    const double* lane, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
+    const double* store, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
 ) noexcept nogil:
     """Copy one frame's scores out of several blocks, and return the best. See `largest`."""
     if rows == 1:  # The usual sizes are spelt out so that their loops are unrolled.
-        return gather_rows(lane, entries, count, 1, logs)
+        return gather_rows(store, entries, count, 1, logs)
     if rows == 2:
-        return gather_rows(lane, entries, count, 2, logs)
+        return gather_rows(store, entries, count, 2, logs)
     if rows == 4:
-        return gather_rows(lane, entries, count, 4, logs)
+        return gather_rows(store, entries, count, 4, logs)
     if rows == 8:
-        return gather_rows(lane, entries, count, 8, logs)
-    return gather_rows(lane, entries, count, rows, logs)
+        return gather_rows(store, entries, count, 8, logs)
+    return gather_rows(store, entries, count, rows, logs)
 
 
 cdef inline void rank_lanes(
