@@ -10,6 +10,7 @@
 #define VECTOR_LANES 8
 #define widen _mm512_cvtps_pd
 #define fused _mm512_fmadd_pd
+#define larger _mm512_max_pd
 #define look_up(t, i) ((Words)_mm512_i64gather_epi64((__m512i)(*(Words*)(i) & 255), t, 8))
 #define sign_bits(x) _mm512_movepi64_mask((__m512i)(x))
 #elif defined(__AVX2__)
@@ -17,11 +18,13 @@
 #define VECTOR_LANES 4
 #define widen _mm256_cvtps_pd
 #define fused _mm256_fmadd_pd
+#define larger _mm256_max_pd
 #define look_up(t, i) ((Words){t[i[0]], t[i[8]], t[i[16]], t[i[24]]})
 #define sign_bits _mm256_movemask_pd
 #else
 #define VECTOR_LANES 2
 #define fused(a, b, c) ((a) * (b) + (c))
+#define larger(a, b) where((a) > (b), a, b)
 #define look_up(t, i) ((Words){t[i[0]], t[i[8]]})
 #define widen(x) __builtin_convertvector(x, Doubles)
 #define sign_bits(x) (((x)[0] < 0) | ((x)[1] < 0) << 1)
@@ -29,6 +32,7 @@
 #define repeated(x) ((double)(x) - (Doubles){0})
 #define as_doubles(words) ((Doubles)(words))
 #define where(test, yes, no) as_doubles(((Words)(test) & (Words)(yes)) | (~(Words)(test) & (Words)(no)))
+#define or_negative(test, x) as_doubles((Words)(x) | ~(Words)(test))
 #define keep_in_memory(x) __asm__("" : "+m"(x))
 #define narrow(x) __builtin_convertvector(x, Floats)
 typedef float Floats __attribute__((vector_size(4 * VECTOR_LANES), aligned(4), may_alias));

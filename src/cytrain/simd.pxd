@@ -11,6 +11,8 @@ cdef extern from "cytrain/simd.h" nogil:
     Words look_up(const unsigned long long* table, const unsigned char* words)  # By each low byte.
     Doubles repeated(double)
     Doubles where(bint comparison, Doubles yes, Doubles no)
+    Doubles larger(Doubles, Doubles)
+    Doubles or_negative(bint comparison, Doubles)  # Where it fails, the sign bit is set.
     void keep_in_memory(EightFloats)
     Floats narrow(Doubles)
     unsigned int sign_bits(Doubles)

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from cytrain.buffers cimport doubles
 from cytrain.simd cimport VECTOR_LANES as LANES
-from cytrain.simd cimport Doubles, Words, as_doubles, narrow, repeated, where, widen
+from cytrain.simd cimport Doubles, Words, as_doubles, larger, narrow, repeated, where, widen
 
 cdef extern from "Python.h" nogil:
     enum:
@@ -92,10 +92,6 @@ cdef inline Doubles follow_minima(Doubles envelope, Doubles value) noexcept nogi
     cdef Doubles falling = 0.5 * envelope + 0.5 * value
     cdef Doubles rising = 0.995 * envelope + (1 - 0.995) * value
     return where(envelope > value, falling, rising)
-
-
-cdef inline Doubles larger(Doubles a, Doubles b) noexcept nogil:
-    return where(b > a, b, a)
 
 
 cdef inline Doubles next_gain(NoiseTracks* tracks, Doubles energy) noexcept nogil:

@@ -18,6 +18,10 @@ cdef inline Py_ssize_t padded(Py_ssize_t length) noexcept nogil:
     return (length + 2 * VECTOR_LANES - 1) & -(2 * VECTOR_LANES)
 
 
+cdef inline Py_ssize_t rows_of_squares(Squares kind, Py_ssize_t length) noexcept nogil:
+    return length if kind >= RAW_PRODUCTS else kind != NO_SQUARES
+
+
 cdef inline void add_moments(
     float count, const float* frame, const float* mean, Py_ssize_t length, Py_ssize_t padded_length,
     Squares kind, float* sums,
@@ -83,20 +87,26 @@ cdef inline void add_doubles(float* counts, Doubles shares) noexcept nogil:
 cdef inline void drain(float* local, Py_ssize_t length, float* totals) noexcept nogil:
     """Add to the totals, unless those are NULL, and start again from zero."""
     cdef Py_ssize_t i
-    for i in range(length if totals != NULL else 0):
-        totals[i] += local[i]
-    memset(local, 0, length * sizeof(float))
+    for i in range(length):
+        if totals != NULL:
+            totals[i] += local[i]
+        local[i] = 0
 
 
 cdef inline void drain_padded(float* local, Py_ssize_t length, float* totals) noexcept nogil:
     """The same for a padded row, whose padding is zeroed but not added."""
-    cdef Py_ssize_t i, whole = length // (2 * VECTOR_LANES)
+    cdef Py_ssize_t i, width = 2 * VECTOR_LANES
+    cdef WideFloats last
     cdef float[OVERREAD] zeros
     memset(zeros, 0, sizeof(zeros))
-    if totals != NULL:
-        for i in range(whole):
+    if totals != NULL and length >= width:
+        # The last vector overlaps the one before it, and gives the same sums there.
+        last = (<WideFloats*>(totals + length - width))[0] + (<WideFloats*>(local + length - width))[0]
+        for i in range((length - 1) // width):
             (<WideFloats*>totals)[i] += (<WideFloats*>local)[i]
-        for i in range(length % (2 * VECTOR_LANES)):
-            totals[whole * 2 * VECTOR_LANES + i] += local[whole * 2 * VECTOR_LANES + i]
-    for i in range(padded(length) // (2 * VECTOR_LANES)):
+        (<WideFloats*>(totals + length - width))[0] = last
+    elif totals != NULL:
+        for i in range(length):
+            totals[i] += local[i]
+    for i in range(padded(length) // width):
         (<WideFloats*>local)[i] = (<WideFloats*>zeros)[0]

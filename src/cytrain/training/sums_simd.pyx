@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 
 from cytrain.buffers cimport floats, ints
 from cytrain.graph.states cimport NO_CELL
+from cytrain.simd cimport VECTOR_LANES, WideFloats
 from cytrain.training.counting cimport UtteranceSums
 from cytrain.training.moment_loops cimport (
     CENTRED_PRODUCTS,
@@ -23,12 +24,16 @@ from cytrain.training.moment_loops cimport (
     drain,
     drain_padded,
     padded,
+    rows_of_squares,
 )
 from cytrain.trellis.gaussians cimport MixtureModel
 from cytrain.trellis.mixtures cimport MixtureScorer, Tying, mix
 from cytrain.trellis.roles cimport Way
+from cytrain.trellis.score_loops cimport OVERREAD
 
-cdef float SMALLEST_COUNT = 1.2e-38
+cdef extern from *:
+    const float SMALLEST_COUNT "1.2e-38f"
+
 cdef enum:
     USUAL_LENGTH = 39
 
@@ -57,8 +62,8 @@ cdef class Sums(UtteranceSums):
     cdef float* total_sums
     cdef float* total_squares
     cdef Squares squares_kind
-    cdef bint shares_codebooks
-    cdef Py_ssize_t streams, densities, top_n
+    cdef bint shares_codebooks, is_usual
+    cdef Py_ssize_t streams, densities, top_n, square_cells
 
     # Which senone, codebook or transition each local sum is for.
     cdef int[::1] senones, codebooks, cells
@@ -92,7 +97,13 @@ cdef class Sums(UtteranceSums):
         cdef Py_ssize_t stream
         self.moment_starts = ints(self.streams + 1)
         for stream, length in enumerate(model.shape.stream_lengths):
-            self.moment_starts[stream + 1] = self.moment_starts[stream] + self.moment_size(length)
+            rows = rows_of_squares(self.squares_kind, length)
+            self.moment_starts[stream + 1] = self.moment_starts[stream] + padded(length) * (1 + rows)
+            self.square_cells += rows * length
+        self.is_usual = (
+            model.shape.stream_lengths == (USUAL_LENGTH,) and self.top_n == self.densities
+            and self.squares_kind in (RAW_SQUARES, CENTRED_SQUARES)
+        )
         self.senones, self.codebooks, self.cells = ints(0), ints(0), ints(0)
 
     cdef int begin(self) except -1 nogil:
@@ -127,14 +138,6 @@ cdef class Sums(UtteranceSums):
         for i in range(self.codebook_count * self.streams * self.densities):
             finite &= isfinite(self.occupancy[i])
         return finite
-
-    cdef inline Py_ssize_t square_rows(self, Py_ssize_t length) noexcept nogil:
-        if self.squares_kind >= RAW_PRODUCTS:
-            return length
-        return 0 if self.squares_kind == NO_SQUARES else 1
-
-    cdef inline Py_ssize_t moment_size(self, Py_ssize_t length) noexcept nogil:
-        return padded(length) * (1 + self.square_rows(length))
 
     cdef int collect(
         self, int frame, const Way* ways, int count, const double* emissions
@@ -224,45 +227,54 @@ cdef class Sums(UtteranceSums):
         self, int frame, Py_ssize_t stream, const int* slots, Py_ssize_t count
     ) except -1 nogil:
         """Move the frame's counts for some codebooks into their moments."""
-        cdef Py_ssize_t length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
+        cdef Py_ssize_t length = self.model.length_of(stream)
         # The usual features are spelt out so that their loops are unrolled.
-        if length == USUAL_LENGTH and self.squares_kind == CENTRED_SQUARES:
-            return self.add_counts(frame, stream, slots, count, USUAL_LENGTH, CENTRED_SQUARES)
-        if length == USUAL_LENGTH and self.squares_kind == RAW_SQUARES:
-            return self.add_counts(frame, stream, slots, count, USUAL_LENGTH, RAW_SQUARES)
-        return self.add_counts(frame, stream, slots, count, length, self.squares_kind)
+        if self.is_usual and self.squares_kind == CENTRED_SQUARES:
+            return self.add_counts(frame, 0, 1, slots, count, USUAL_LENGTH, CENTRED_SQUARES, False)
+        if self.is_usual:
+            return self.add_counts(frame, 0, 1, slots, count, USUAL_LENGTH, RAW_SQUARES, False)
+        return self.add_counts(
+            frame, stream, self.streams, slots, count, length, self.squares_kind,
+            self.top_n < self.densities,
+        )
 
     cdef inline int add_counts(
-        self, int frame, Py_ssize_t stream, const int* slots, Py_ssize_t count, Py_ssize_t length,
-        Squares kind,
+        self, int frame, Py_ssize_t stream, Py_ssize_t streams, const int* slots, Py_ssize_t count,
+        Py_ssize_t length, Squares kind, bint chooses,
     ) except -1 nogil:
         cdef Py_ssize_t start = self.model.stream_starts[stream], dimensions = self.model.dimensions
-        cdef Py_ssize_t size = self.moment_size(length), densities = self.densities, top_n = self.top_n
-        cdef Py_ssize_t i, slot, row, rank, gaussian
+        cdef Py_ssize_t size = padded(length) * (1 + rows_of_squares(kind, length))
+        cdef Py_ssize_t densities = self.densities, top_n = self.top_n, i, slot, row, rank, gaussian
         cdef const float* features = &self.scorer.blocks.features[frame * dimensions + start]
+        cdef bint has_moments = kind != NO_SQUARES or self.total_sums != NULL
         cdef const int* chosen = NULL
         cdef const float* means
         cdef float* moments
         cdef float* counts
         cdef float* occupancy
         cdef float weight
+        cdef float[USUAL_LENGTH + OVERREAD] copy
+        if length == USUAL_LENGTH:  # No sum can overlap a copy, so that can stay in registers.
+            for i in range(padded(USUAL_LENGTH) // (2 * VECTOR_LANES)):
+                (<WideFloats*>copy)[i] = (<const WideFloats*>features)[i]
+            features = copy
         for i in range(count):
             slot = slots[i]
-            row = slot * self.streams + stream
+            row = slot * streams + stream
             counts, occupancy = &self.frame_counts[row * top_n], &self.occupancy[row * densities]
             means = &self.model.means[(self.codebooks[slot] * dimensions + start) * densities]
             moments = &self.moments[
-                (slot * self.moment_starts[self.streams] + self.moment_starts[stream]) * densities
+                (slot * self.moment_starts[streams] + self.moment_starts[stream]) * densities
             ]
-            if top_n < densities:
+            if chooses:
                 chosen = &self.scorer.chosen[row * top_n]
             for rank in range(top_n):
                 weight, counts[rank] = counts[rank], 0
                 if weight <= SMALLEST_COUNT:  # NaN goes on, for `is_finite` to find.
                     continue
-                gaussian = chosen[rank] if chosen else rank
+                gaussian = chosen[rank] if chooses else rank
                 occupancy[gaussian] += weight
-                if kind != NO_SQUARES or self.total_sums != NULL:
+                if has_moments:
                     add_moments(
                         weight, features, means + gaussian * length, length, padded(length), kind,
                         moments + gaussian * size,
@@ -291,8 +303,10 @@ cdef class Sums(UtteranceSums):
                 offset(self.total_weights, self.senones[i] * gaussians, keep),
             )
         for i in range(self.codebook_count):
-            if self.total_occupancy != NULL:
-                self.settle_moments(i, keep)
+            if self.is_usual:
+                self.settle_moments(i, keep, USUAL_LENGTH, 1)
+            elif self.total_occupancy != NULL:
+                self.settle_moments(i, keep, 0, 0)
             drain(
                 &self.occupancy[i * gaussians], gaussians,
                 offset(self.total_occupancy, self.codebooks[i] * gaussians, keep),
@@ -302,26 +316,29 @@ cdef class Sums(UtteranceSums):
                 self.total_transitions[self.cells[i]] += self.link_counts[i]
         return 0
 
-    cdef int settle_moments(self, Py_ssize_t slot, bint keep) except -1 nogil:
-        cdef Py_ssize_t stream, density, row, length, width, square_cells = 0
+    cdef inline int settle_moments(
+        self, Py_ssize_t slot, bint keep, Py_ssize_t known_length, Py_ssize_t known_rows
+    ) except -1 nogil:
+        """The last two are zero, or constants that let the loops be unrolled."""
+        cdef Py_ssize_t stream, density, row, rows, length, densities = self.densities
+        cdef float* local = &self.moments[slot * densities * self.moment_starts[self.streams]]
+        cdef const float* occupancy = &self.occupancy[slot * self.streams * densities]
+        cdef Py_ssize_t sum_cell = self.codebooks[slot] * densities * self.model.dimensions
+        cdef Py_ssize_t square_cell = self.codebooks[slot] * densities * self.square_cells
+        cdef float* sums = offset(self.total_sums, 0, keep)
+        cdef float* squares = offset(self.total_squares, 0, keep)
         for stream in range(self.streams):
-            length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
-            square_cells += self.square_rows(length) * length
-        cdef Py_ssize_t sum_cell = self.codebooks[slot] * self.densities * self.model.dimensions
-        cdef Py_ssize_t square_cell = self.codebooks[slot] * self.densities * square_cells
-        cdef float* sums = &self.moments[slot * self.densities * self.moment_starts[self.streams]]
-        for stream in range(self.streams):
-            length = self.model.stream_starts[stream + 1] - self.model.stream_starts[stream]
-            width = padded(length)
-            for density in range(self.densities):
-                if self.occupancy[(slot * self.streams + stream) * self.densities + density] != 0:
-                    drain_padded(sums, length, offset(self.total_sums, sum_cell, keep))
-                    for row in range(self.square_rows(length)):
+            length = known_length or self.model.length_of(stream)
+            rows = known_rows or rows_of_squares(self.squares_kind, length)
+            for density in range(densities):
+                if occupancy[stream * densities + density] != 0:
+                    drain_padded(local, length, offset(sums, sum_cell, True))
+                    for row in range(rows):
                         drain_padded(
-                            sums + (1 + row) * width, length,
-                            offset(self.total_squares, square_cell + row * length, keep),
+                            local + (1 + row) * padded(length), length,
+                            offset(squares, square_cell + row * length, True),
                         )
-                sums += self.moment_size(length)
+                local += (1 + rows) * padded(length)
                 sum_cell += length
-                square_cell += self.square_rows(length) * length
+                square_cell += rows * length
         return 0

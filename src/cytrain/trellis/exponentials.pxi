@@ -3,7 +3,9 @@
 from libc.math cimport exp, exp2l
 from libc.stdint cimport uint64_t
 
-from cytrain.simd cimport EXP_IS_PREDICTABLE, Words, as_doubles, look_up, lowest_bit, sign_bits
+from cytrain.simd cimport (
+    EXP_IS_PREDICTABLE, Words, as_doubles, fused, look_up, lowest_bit, or_negative, sign_bits,
+)
 
 cdef enum:
     STEPS = 256  # Between two powers of two.
@@ -36,7 +38,7 @@ fill_tables()
 
 
 cdef inline Doubles predicted_exp(Doubles x, const double* rounded) noexcept nogil:
-    """Return what the C library's exp(x) must return, or -1 where that is not certain.
+    """Return what the C library's exp(x) must return, or a set sign bit where that is not certain.
 
     glibc's exp errs by under 0.511 units in the last place. So if the true value is more than 0.011
     units from halfway between two doubles, it returns the nearer. This works the true value out to
@@ -56,7 +58,7 @@ cdef inline Doubles predicted_exp(Doubles x, const double* rounded) noexcept nog
     cdef Doubles power = as_doubles(look_up(POWERS, steps) + ((<const Words*>rounded)[0] << STEP_SHIFT))
     cdef Doubles rest = fused(series, square, as_doubles(look_up(REMAINDERS, steps))) + r
     cdef Doubles low = fused(power, rest - DOUBT, power), high = fused(power, rest + DOUBT, power)
-    return where((low == high) & (x * x < 708 * 708), low, where(x < -746, repeated(0), repeated(-1)))
+    return or_negative((low == high) & (x * x < 708 * 708), low)
 
 
 cdef void exponentiate(
@@ -85,7 +87,7 @@ cdef void exponentiate(
         unsure &= ~<uint64_t>0 >> (64 - end)
         while unsure:
             i = first + lowest_bit(unsure)
-            values[i] = exp(logs[i] - shift)
+            values[i] = 0 if logs[i] - shift < -746 else exp(logs[i] - shift)
             unsure &= unsure - 1
 
 

@@ -12,7 +12,7 @@ from libc.math cimport log, log10
 from libc.string cimport memcmp, memcpy, memset
 
 from cytrain.buffers cimport allocate, doubles, ints
-from cytrain.graph.states cimport SILENT, State
+from cytrain.graph.states cimport SILENT, Link, State
 from cytrain.trellis.roles cimport FORWARD
 
 cdef double SMALLEST_ALPHA = 1e-300
@@ -20,6 +20,13 @@ cdef double SMALLEST_START = <float>1.2e-38
 cdef enum:
     FIRST_ROOM = 1 << 18
     NO_PHONE_OF_ITS_OWN = -2  # Unlike -1, which a frame has if it is not confined.
+
+cdef struct Plan:
+    Step* steps
+    int* candidates
+    int* places
+    Py_ssize_t step_count
+    int count
 
 
 @cython.final
@@ -162,22 +169,21 @@ cdef class Forward:
 
     cdef int plan(self, Column last) except -1 nogil:
         """Follow links from the last frame to emitting states, and from those to silent ones."""
-        cdef Py_ssize_t source, link, steps = 0, count = 0
+        cdef Plan plan = Plan(&self.steps[0], &self.candidates[0], &self.places[0], 0, 0)
+        cdef const int* alive = &self.states[last.first_state]
+        cdef const Link* links = &self.graph.outgoing[0]
         cdef const State* state
+        cdef Py_ssize_t source
         for source in range(last.count):
-            state = &self.graph.states[self.states[last.first_state + source]]
-            for link in range(state.first_out, state.first_silent_out):
-                count = add_step(self, steps, source, link, count)
-                steps += 1
-        self.scorer.select(&self.candidates[0], count)
-        self.emitting_steps, source = steps, 0
-        while source < count:  # The list grows: a silent state may lead to another.
-            state = &self.graph.states[self.candidates[source]]
-            for link in range(state.first_silent_out, state[1].first_out):
-                count = add_step(self, steps, source, link, count)
-                steps += 1
+            state = &self.graph.states[alive[source]]
+            add_steps(&plan, source, links + state.first_out, links + state.first_silent_out)
+        self.scorer.select(plan.candidates, plan.count)
+        self.emitting_steps, source = plan.step_count, 0
+        while source < plan.count:  # The list grows: a silent state may lead to another.
+            state = &self.graph.states[plan.candidates[source]]
+            add_steps(&plan, source, links + state.first_silent_out, links + state[1].first_out)
             source += 1
-        self.step_count, self.candidate_count = steps, count
+        self.step_count, self.candidate_count = plan.step_count, plan.count
         return 0
 
     cdef int add_up(self, Column last) except -1 nogil:
@@ -282,18 +288,18 @@ cdef class Forward:
         return 0
 
 
-cdef inline Py_ssize_t add_step(
-    Forward self, Py_ssize_t step, int source, Py_ssize_t link, Py_ssize_t count
-) except -1 nogil:
-    """Write a step along a link, and return the number of candidates, which its end may add to."""
-    cdef int state = self.graph.outgoing[link].state
-    cdef int place = self.places[state]  # Left over from some earlier plan, unless it checks out.
-    if place >= count or self.candidates[place] != state:
-        place = self.places[state] = count
-        self.candidates[count] = state
-        count += 1
-    self.steps[step] = Step(self.graph.outgoing[link].probability, source, place)
-    return count
+cdef inline void add_steps(Plan* plan, int source, const Link* link, const Link* end) noexcept nogil:
+    """Write a step along each link, and make its far end a candidate."""
+    cdef int place
+    while link != end:
+        place = plan.places[link.state]  # Left over from some earlier plan, unless it checks out.
+        if place >= plan.count or plan.candidates[place] != link.state:
+            place = plan.places[link.state] = plan.count
+            plan.candidates[place] = link.state
+            plan.count += 1
+        plan.steps[plan.step_count] = Step(link.probability, source, place)
+        plan.step_count += 1
+        link += 1
 
 
 cdef inline int phone_of(StateGraph graph, int state) except -1 nogil:

@@ -16,3 +16,6 @@ cdef class MixtureModel:
     cdef Densities stream_of(self, Py_ssize_t codebook, Py_ssize_t stream) noexcept nogil
     cdef int prepare_diagonal(self, const float[::1] variances, bint full, float floor) except -1
     cdef int prepare_full(self, const float[::1] covariances, float floor) except -1
+
+    cdef inline Py_ssize_t length_of(self, Py_ssize_t stream) noexcept nogil:
+        return self.stream_starts[stream + 1] - self.stream_starts[stream]

@@ -57,7 +57,7 @@ cdef class MixtureModel:
         cdef Py_ssize_t start = self.stream_starts[stream]
         return Densities(
             self.densities,
-            self.stream_starts[stream + 1] - start,
+            self.length_of(stream),
             &self.means[(codebook * self.dimensions + start) * self.densities],
             &self.precisions[
                 (codebook * self.precision_cells + self.precision_starts[stream]) * self.densities

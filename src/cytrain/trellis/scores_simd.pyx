@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY
 
 from cytrain.simd cimport (
-    VECTOR_LANES, Doubles, EightFloats, Floats, fused, keep_in_memory, repeated, where, widen,
+    VECTOR_LANES, Doubles, EightFloats, Floats, keep_in_memory, larger, repeated, where, widen,
 )
 from cytrain.trellis.score_loops cimport BLOCK, Densities, Frames, ScoreLoops
 
@@ -104,13 +104,14 @@ cdef void full(Densities densities, Frames block, double* rows) noexcept nogil:
 
 cdef void largest(const double* rows, Py_ssize_t count, double* best) noexcept nogil:
     cdef Py_ssize_t g, part, parts = BLOCK // VECTOR_LANES
-    cdef Doubles found, score
+    cdef Doubles[BLOCK] found
     for part in range(parts):
-        found = (<const Doubles*>rows)[part]
-        for g in range(1, count):
-            score = (<const Doubles*>rows)[g * parts + part]
-            found = where(score > found, score, found)
-        (<Doubles*>best)[part] = found
+        found[part] = (<const Doubles*>rows)[part]
+    for g in range(1, count):
+        for part in range(parts):
+            found[part] = larger((<const Doubles*>rows)[g * parts + part], found[part])
+    for part in range(parts):
+        (<Doubles*>best)[part] = found[part]
 
 
 cdef inline double gather_rows(
