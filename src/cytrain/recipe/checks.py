@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from glob import escape, glob
 
+from cytrain.recipe.report import facts
 from cytrain.recipe.verify import verify_corpus
 from cytrain.recipe.vocabulary import write_vocabulary_dictionary
 from cytrain.recipe.workspace import Workspace
@@ -18,6 +19,7 @@ def verify(work: Workspace) -> None:
     work.use_listed(project.given_lists.file_list, project.feature_folder)
     findings = verify_corpus(work.config)
     report = work.log("verify", findings.full_report().rstrip("\n"))
+    work.observer.measured(facts.of_findings(findings))
     for note in findings.notes:
         work.observer.detail(note)
     if lines := findings.screen_lines()[len(findings.notes) :]:
@@ -75,4 +77,5 @@ def decode_test_set(work: Workspace) -> None:
     work.produced(
         f"{config.path('DEC_CFG_RESULT_DIR')}/{config.required('DEC_CFG_EXPTNAME')}.align"
     )
+    work.observer.measured(facts.of_score(score))
     work.result(score.summary(work.parity))

@@ -102,6 +102,23 @@ class Journal:
         *earlier, last = (self.records[stage] for stage in stages)
         return self._holds(last, ()) and all(self._holds(each, last.outputs) for each in earlier)
 
+    def outdated(self, stages: Sequence[str]) -> set[str]:
+        """Find those whose settings have changed, or whose inputs an earlier one has made anew.
+
+        No file is read, so a file that the user has edited goes unnoticed.
+        """
+        outdated = set()
+        made: dict[str, str | None] = {}
+        for stage in stages:
+            record = self.records.get(stage, Record())
+            is_stale = self.changed_setting(record) or any(
+                made.get(thing, old) != old for thing, old in record.inputs.items()
+            )
+            if is_stale:
+                outdated.add(stage)
+            made |= dict.fromkeys(record.outputs) if is_stale else record.outputs
+        return outdated
+
     def _holds(self, record: Record, replaced: Collection[str]) -> bool:
         things = (record.inputs | record.outputs).items()
         return (

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cytrain.recipe.report.facts import Facts
+
 
 class Observer:
     """Ignores everything; a subclass takes what it wants. Calls come one at a time, on any thread."""
@@ -23,6 +25,9 @@ class Observer:
 
     def result(self, text: str) -> None:
         """What the run was for."""
+
+    def measured(self, facts: Facts) -> None:
+        """Figures of the stage, as the report shows them."""
 
     def end(self) -> None:
         """The stage has finished."""
