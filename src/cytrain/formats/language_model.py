@@ -1,12 +1,13 @@
 """N-gram language models: ARPA text, and PocketSphinx's trie (.bin) and older .DMP forms.
 
-Only the words are parsed here. The probabilities are the decoder's business.
+Only the words are read here. The probabilities are the decoder's business.
 """
 
 from __future__ import annotations
 
 import bz2
 import gzip
+import math
 import re
 import struct
 import zlib
@@ -27,6 +28,14 @@ _UNIGRAM_COUNT = re.compile(r"^\s*\\data\\\s+ngram\s+1=\s*(\d{1,10})", re.MULTIL
 _UNIGRAMS = re.compile(r"^[ \t]*\\1-grams:(.*?)^[ \t]*\\", re.MULTILINE | re.DOTALL)
 
 
+Ngram = tuple[str, ...]
+
+
+class Ngrams(NamedTuple):
+    probabilities: dict[Ngram, float]  # Of the last word after the others.
+    backoffs: dict[Ngram, float]  # For each history, the weight of words that never followed it.
+
+
 class ArpaModel(NamedTuple):
     words: list[str]
     text: str
@@ -45,6 +54,21 @@ class BinaryModel(NamedTuple):
     def encode(self, respell: Callable[[str], str]) -> bytes:
         table = encode_text(respell("".join(f"{word}\0" for word in self.words)))
         return self.numbers + struct.pack(f"{self.byte_order}I", len(table)) + table
+
+
+def encode_arpa(model: Ngrams) -> bytes:
+    def logarithm(probability: float) -> str:
+        return f"{math.log10(probability):.5f}" if probability else "-99"
+
+    orders: dict[int, list[str]] = {}
+    for ngram, probability in sorted(model.probabilities.items()):
+        backoff = f" {logarithm(model.backoffs[ngram])}" if ngram in model.backoffs else ""
+        line = f"{logarithm(probability)} {' '.join(ngram)}{backoff}"
+        orders.setdefault(len(ngram), []).append(line)
+    lines = ["\\data\\", *(f"ngram {order}={len(orders[order])}" for order in sorted(orders))]
+    for order in sorted(orders):
+        lines += ["", f"\\{order}-grams:", *orders[order]]
+    return encode_text("\n".join([*lines, "", "\\end\\", ""]))
 
 
 def read_language_model(path: str) -> ArpaModel | BinaryModel:

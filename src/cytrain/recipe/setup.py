@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from cytrain.errors import InputError
 from cytrain.formats.feat_params import read_feat_params
-from cytrain.formats.files import encode_text, read_text, write_files
+from cytrain.formats.files import encode_text, read_bytes, read_text, write_files
 from cytrain.recipe.config import CONFIG_FILE, Config
 from cytrain.recipe.installation import perl_folder, programs_folder
 from cytrain.recipe.variables import VARIABLES
@@ -20,10 +21,24 @@ _PLACEHOLDER = re.compile(r"__(\w+?)__")
 class SetUp(NamedTuple):
     written: list[str]
     kept: list[str]  # Files that were there already, and differ from what would have been written.
+    notes: Sequence[str] = ()
 
 
-def set_up_project(folder: str | os.PathLike[str], name: str) -> SetUp:
-    """Write etc/sphinx_train.cfg and etc/feat.params, leaving alone either that has been edited."""
+def set_up_project(
+    folder: str | os.PathLike[str], name: str, changes: Mapping[str, str] | None = None
+) -> SetUp:
+    """Write the templates, leaving alone either that has been edited."""
+    files = filled_templates(folder, name, changes or {})
+    kept = [path for path, data in files.items() if _holds_other_text(path, data)]
+    written = {path: data for path, data in files.items() if path not in kept}
+    write_files(written)
+    return SetUp(list(written), kept)
+
+
+def filled_templates(
+    folder: str | os.PathLike[str], name: str, changes: Mapping[str, str]
+) -> dict[str, bytes]:
+    """Return etc/sphinx_train.cfg and etc/feat.params by path. For `changes`, see `with_variables`."""
     if not name.strip() or "/" in name:
         raise InputError(
             f"'{name}' cannot be a project's name, which starts the names of its files"
@@ -35,18 +50,30 @@ def set_up_project(folder: str | os.PathLike[str], name: str) -> SetUp:
         "SPHINXTRAIN_DIR": perl_folder(),
         "SPHINXTRAIN_BIN_DIR": programs_folder(),
     }
-    texts = {
-        f"{folder}/{CONFIG_FILE}": re.sub(
-            r"___(\w+?)___",
-            lambda found: _escape_for_perl(values[found[1]]),
-            read_text(f"{_TEMPLATES}/sphinx_train.cfg"),
-        ),
-        f"{folder}/etc/feat.params": read_text(f"{_TEMPLATES}/feat.params"),
+    cfg = re.sub(
+        r"___(\w+?)___",
+        lambda found: escape_for_perl(values[found[1]]),
+        read_text(f"{_TEMPLATES}/sphinx_train.cfg"),
+    )
+    return {
+        f"{folder}/{CONFIG_FILE}": encode_text(with_variables(cfg, changes)),
+        f"{folder}/etc/feat.params": read_bytes(f"{_TEMPLATES}/feat.params"),
     }
-    kept = [path for path, text in texts.items() if _holds_other_text(path, text)]
-    written = {path: encode_text(text) for path, text in texts.items() if path not in kept}
-    write_files(written)
-    return SetUp(list(written), kept)
+
+
+def with_variables(template: str, changes: Mapping[str, str]) -> str:
+    """Give variables, named without the `$`, new values in Perl.
+
+    Each one's first assignment is replaced, and is uncommented if need be. Of those that depend on
+    the type of model, the first is the continuous model's.
+    """
+    for name, value in changes.items():
+        found = re.search(rf"^( *)(?:# )?\${name} = [^;]*;", template, re.MULTILINE)
+        if not found:
+            raise KeyError(f"the template does not set ${name}")
+        before, after = template[: found.end(1)], template[found.end() :]
+        template = f"{before}${name} = {value};{after}"
+    return template
 
 
 def filled_feat_params(config: Config) -> dict[str, str]:
@@ -72,13 +99,13 @@ def _value(config: Config, name: str) -> str | None:
     return config.variables.get(name)
 
 
-def _escape_for_perl(text: str) -> str:
+def escape_for_perl(text: str) -> str:
     """Make text literal between double quotes. Semicolons are hidden from `sed` too."""
     text = re.sub(r'[\\"$@]', r"\\\g<0>", text)
     return re.sub(r"[\x00-\x1f;]", lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
-def _holds_other_text(path: str, text: str) -> bool:
+def _holds_other_text(path: str, data: bytes) -> bool:
     if not os.path.exists(path) or not os.path.getsize(path):
         return False
-    return read_text(path) != text
+    return encode_text(read_text(path)) != data
