@@ -98,6 +98,7 @@ if __name__ == "__main__":
         package_data={
             "": ["*.pyi", "py.typed"],
             "cytrain.recipe": ["sphinx_train.cfg", "feat.params"],
+            "cytrain.recipe.report": ["page.html", "page.css"],
         },
         cmdclass={"build_py": BuildWithPerl},
         scripts=sorted(str(path) for path in Path("bin").iterdir()),

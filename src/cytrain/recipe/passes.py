@@ -12,6 +12,7 @@ from cytrain.formats.phone_segments import format_phone_segments
 from cytrain.graph.builder import GraphBuilder
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.statistics import Statistics
+from cytrain.recipe.report.facts import Fit, WorstFits, of_losses
 from cytrain.recipe.store import Part
 from cytrain.recipe.workspace import Workspace, has_lost_most
 from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
@@ -38,6 +39,7 @@ class Pass:
     ) -> None:
         self.tally = Tally()
         self.lost: list[str] = []
+        self.worst_fits = WorstFits()
         self._work = work
         self._corpus = corpus
         self._name = name
@@ -57,6 +59,7 @@ class Pass:
         total = self._count_part(first, model, builder, settings)
         for number in later:
             total.add(self._count_part(number, model, builder, settings))
+        self._work.observer.measured(of_losses(self.tally, self.lost))
         if has_lost_most(self.tally):
             self._work.report_losses(self.tally, self.lost)
             raise InputError(
@@ -95,6 +98,7 @@ class Pass:
                 self.lost.append(f"{recording.path}: {outcome.problem}")
             else:
                 self.tally.use(outcome.utterance.frames)
+                self.worst_fits.offer(Fit.of(outcome))
             if corpus.segments_out and outcome.segments is not None:
                 name = f"{recording.given_id or recording.path}.phseg"
                 text = format_phone_segments(outcome.segments)

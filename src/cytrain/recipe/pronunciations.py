@@ -9,6 +9,7 @@ from cytrain.formats.prons import Prons, encode_prons, read_prons
 from cytrain.graph.builder import GraphBuilder
 from cytrain.model.definition import PhoneSet
 from cytrain.model.lexicon import Lexicon
+from cytrain.recipe.report import facts
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.pronunciations import estimate_prons, pruned_dictionary
 
@@ -36,6 +37,7 @@ class Pronunciations:
     ) -> None:
         """Weights, if they are used, start from those in the folder `earlier_model`."""
         project, config = work.project, work.config
+        self._observer = work.observer
         self.are_learned = project.has_multipron_extras
         self.counts: NamedCounts | None = None
         self._settings = project.graph_settings
@@ -61,7 +63,9 @@ class Pronunciations:
         """Return what belongs in the model's folder, by name."""
         if self.counts is None:
             return {}
-        files = {PRONS: encode_prons(self._estimate())}
+        prons = self._estimate()
+        self._observer.measured(facts.of_pronunciations(prons, self.counts))
+        files = {PRONS: encode_prons(prons)}
         if self._prunes:
             files[PRUNED_DICTIONARY] = pruned_dictionary(self.counts, self._words)
         return files

@@ -12,6 +12,7 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, check_features_are_current
 from cytrain.recipe.journal import Journal, Record
 from cytrain.recipe.observer import Observer
+from cytrain.recipe.report.recorder import Recorder
 from cytrain.recipe.stages import Stage, has_tied_mixtures
 from cytrain.recipe.workspace import Workspace
 
@@ -22,6 +23,7 @@ _STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode")
 def run_stages(
     config: Config, stages: Sequence[Stage], observer: Observer, threads: int, resume: bool = False
 ) -> None:
+    observer = recorder = Recorder(config, observer)
     work = Workspace(config, observer, threads, resume)
     for warning in config.warnings:
         work.warn(warning)
@@ -29,9 +31,11 @@ def run_stages(
     if not wanted:
         observer.result(f"Nothing to do: {config.source} switches off every stage that was named")
         return
-    _refuse_unsupported(config, wanted)
-    with _only_run(work):
-        journal = Journal(f"{work.state_folder}/{work.project.name}.json", config)
+    with _only_run(work), recorder.run(work.state_folder):
+        _refuse_unsupported(config, wanted)
+        journal = recorder.journal = Journal(
+            f"{work.state_folder}/{work.project.name}.json", config
+        )
         if all(stage.folder != FEATURES for stage in wanted):
             check_features_are_current(work, journal)
         for stage in wanted:
@@ -49,7 +53,8 @@ def run_stages(
                 for text in journal.records[stage.folder].results:
                     observer.result(text)
             else:
-                _run_stage(work, journal, stage)
+                with recorder.stage(stage, resume):
+                    _run_stage(work, journal, stage)
             observer.end()
 
 

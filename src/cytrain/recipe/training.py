@@ -14,6 +14,7 @@ from cytrain.recipe.front_end import model_feat_params
 from cytrain.recipe.passes import Corpus, Pass
 from cytrain.recipe.project import Lists
 from cytrain.recipe.pronunciations import PRONS, PRUNED_DICTIONARY, Pronunciations
+from cytrain.recipe.report import facts
 from cytrain.recipe.snapshots import load_snapshot, save_snapshot
 from cytrain.recipe.store import Part
 from cytrain.recipe.workspace import Workspace
@@ -127,7 +128,7 @@ class _Trainer:
         work, plan = self.work, self.plan
         features = work.project.feature_settings
         folder = work.use_listed(plan.lists.file_list, work.project.feature_folder)
-        texts = work.texts(plan.lists)
+        texts = self.texts = work.texts(plan.lists)
         ranges = (part_of(len(texts), part + 1, plan.parts) for part in range(plan.parts))
         parts = [Part(work.store, texts[at.start : at.stop], folder, features) for at in ranges]
         work.store.keep_only(parts)
@@ -173,6 +174,10 @@ class _Trainer:
         self.model = updated_model(self.model, statistics, parity=self.parity)
         self.pronunciations.learn(statistics.pronunciations)
         self.convergence.add(step.per_frame)
+        self.work.observer.measured(
+            facts.of_pass(self.model, statistics.transitions, number, step.per_frame)
+            | facts.of_fits(step.worst_fits, self.texts)
+        )
         self._report(name)
         return step
 

@@ -22,6 +22,7 @@ from cytrain.model.lexicon import Lexicon
 from cytrain.recipe.config import Config
 from cytrain.recipe.findings import Findings
 from cytrain.recipe.project import Project
+from cytrain.recipe.sizing import FEWEST_HOURS_FOR_CONTEXTS
 from cytrain.training.corpus import check_features, prepare_utterances
 from cytrain.training.inventory import phone_set
 from cytrain.training.listing import pair
@@ -33,7 +34,6 @@ Texts = list[tuple[Recording, list[str]]]
 TOO_MANY_PHONES = "the transcript is too long for the audio"
 
 _FRAMES_AN_HOUR = 100 * 3600
-_FEWEST_HOURS_FOR_CONTEXTS = 0.5
 _FEWEST_FRAMES_A_GAUSSIAN = 20
 _LARGE_CORPUS_HOURS = 10
 _FEWEST_SENONES_FOR_LARGE_CORPUS = 1000
@@ -253,7 +253,7 @@ class _Verifier:
         senones = gaussians = self.config.integer("CFG_N_TIED_STATES", 1)
         if self.config.text("CFG_HMM_TYPE") == ".cont.":
             gaussians *= self.config.integer("CFG_FINAL_NUM_DENSITIES", 1)
-        if hours < _FEWEST_HOURS_FOR_CONTEXTS:
+        if hours < FEWEST_HOURS_FOR_CONTEXTS:
             self.findings.warn(
                 f"{hours * 60:.1f} minutes of speech is little for a context-dependent model; "
                 "$CFG_CD_TRAIN = 'no' may do better"
