@@ -21,7 +21,7 @@ from cytrain.records import NamedTuple
 from cytrain.training.corpus import Folder, check_features
 
 # Feature files are named by their whole paths.
-_ANYWHERE = Folder(None, "")
+ANYWHERE = Folder(None, "")
 # sphinx3_align's beam of 1e-64 now and then misses the best path, even with a right transcript.
 _SETTINGS = AlignSettings(beam=1e-120, wider_beams=(1e-300, 0.0), all_ci=True)
 
@@ -41,7 +41,7 @@ def corpus_cepstra(corpus: Corpus, folder: ModelFolder, threads: int) -> Iterato
     if not corpus.is_audio:
         recordings = [Recording(path) for path in sources]
         for recording in recordings:
-            check_features(recording, _ANYWHERE, folder.features.ceplen)
+            check_features(recording, ANYWHERE, folder.features.ceplen)
         yield Cepstra(recordings, {}, [])
         return
 
@@ -109,7 +109,7 @@ class AlignmentJob:
         texts = zip(cepstra.recordings, transcripts, strict=True)
         entries = iter(self.corpus.entries)
         self.aligner.align_all(
-            read_speech(texts, _ANYWHERE, self.folder.features),
+            read_speech(texts, ANYWHERE, self.folder.features),
             threads,
             lambda _, outcome: report(next(entries), outcome),
         )

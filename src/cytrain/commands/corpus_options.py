@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
 from typing import Any
@@ -17,21 +19,19 @@ from cytrain.limits import MAX_THREADS
 from cytrain.parallel import usable_cores
 
 FOLDER = click.Path(exists=True, file_okay=False)
-_FILE = click.Path(exists=True, dir_okay=False)
+FILE = click.Path(exists=True, dir_okay=False)
 
 _OPTIONS = (
-    click.option("--dict", "dictionary", type=_FILE, help="The pronunciation dictionary."),
+    click.option("--dict", "dictionary", type=FILE, help="The pronunciation dictionary."),
     click.option("--audio", type=FOLDER, help="The folder of recordings, at any depth."),
     click.option("--features", type=FOLDER, help="A folder of .mfc files, in place of --audio."),
     click.option(
         "--transcription",
-        type=_FILE,
+        type=FILE,
         help="Lines of 'WORDS (id)'. By default, the .txt or .lab beside each recording.",
     ),
-    click.option("--filler-dict", type=_FILE, help="Fillers, in place of the model's noisedict."),
-    click.option(
-        "--feat-params", type=_FILE, help="Settings, in place of the model's feat.params."
-    ),
+    click.option("--filler-dict", type=FILE, help="Fillers, in place of the model's noisedict."),
+    click.option("--feat-params", type=FILE, help="Settings, in place of the model's feat.params."),
     click.option(
         "--threads",
         "chosen_threads",
@@ -111,3 +111,19 @@ def note(*lines: str) -> None:
 
 def note_words(job: AlignmentJob) -> None:
     note(job.lexicon.describe_respelling(), *job.lexicon.describe_missing(job.missing_words))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Give a callback for a step's name, the work done and its total. Only a terminal shows it."""
+    if not sys.stderr.isatty():
+        yield lambda step, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda step, done, total: bar.update(
+            task, description=step, completed=done, total=total
+        )

@@ -91,6 +91,7 @@ class DecoderSettings(NamedTuple):
     mllr: str | None = None
     features: Mapping[str, Any] = {}  # Fields of FeatureSettings, for what feat.params leaves out.
     search: Mapping[str, Any] = {}  # By the names of SEARCH; the rest keep PocketSphinx's defaults.
+    feat_params: str | None = None  # A file to use in place of the model's own.
 
     @staticmethod
     def parse(arguments: Mapping[str, str]) -> DecoderSettings:
@@ -114,9 +115,9 @@ class DecoderSettings(NamedTuple):
         )
 
 
-def model_features(model: str, asked: Mapping[str, Any]) -> tuple[FeatureSettings, list[str]]:
+def model_features(model: str, settings: DecoderSettings) -> tuple[FeatureSettings, list[str]]:
     """Return the features to decode with, and warnings. As in PocketSphinx, feat.params prevails."""
-    path = os.path.join(model, "feat.params")
+    asked, path = settings.features, settings.feat_params or os.path.join(model, "feat.params")
     written = read_feat_params(path) if os.path.exists(path) else {}
     own = {
         name: _parse(name, text, f"{path}: ") for name, text in written.items() if name in FEATURES

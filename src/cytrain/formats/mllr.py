@@ -16,8 +16,10 @@ class MeanTransform(NamedTuple):
     bias: array[float]
 
 
-def read_mllr(path: str) -> list[list[MeanTransform]]:
-    """Return the transforms by class, then stream."""
+Transforms = list[list[MeanTransform]]  # By class, then stream.
+
+
+def read_mllr(path: str) -> Transforms:
     tokens = (token for _, line in read_lines(path) for token in line.split())
 
     def take(count: int) -> array[float]:
@@ -43,3 +45,14 @@ def read_mllr(path: str) -> list[list[MeanTransform]]:
         return [[take_transform() for _ in range(streams)] for _ in range(classes)]
     except ValueError as error:
         raise InputError(f"{path}: not a usable MLLR file: {error}") from None
+
+
+def encode_mllr(transforms: Transforms) -> bytes:
+    lines = [str(len(transforms)), str(len(transforms[0]))]
+    for matrix, bias in (transform for streams in transforms for transform in streams):
+        length = len(bias)
+        rows = [matrix[start : start + length] for start in range(0, len(matrix), length)]
+        lines.append(str(length))
+        lines += ["".join(f"{value:f} " for value in row) for row in (*rows, bias)]
+        lines.append("1.0 " * length)
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from array import array
 
 from cytrain.errors import InputError
-from cytrain.formats.gaussians import Gaussians
+from cytrain.formats.gaussians import Gaussians, GaussianShape
 from cytrain.formats.maps import IndexMap, read_map
-from cytrain.formats.mllr import read_mllr
+from cytrain.formats.mllr import Transforms, read_mllr
 from cytrain.model.parameters import transform_means
 
 ONE_CLASS = ".1cls."
@@ -23,18 +23,26 @@ def codebook_classes(name: str, codebooks: int) -> IndexMap:
     return classes
 
 
-def adapt_means(means: Gaussians, transform_path: str, class_map: str) -> Gaussians:
+def load_transforms(
+    transform_path: str, class_map: str, shape: GaussianShape
+) -> tuple[Transforms, IndexMap]:
+    """Read transforms and their classes, and check that they fit a model."""
     transforms = read_mllr(transform_path)
-    classes = codebook_classes(class_map, means.shape.codebooks)
+    classes = codebook_classes(class_map, shape.codebooks)
     if classes.target_count > len(transforms):
         raise InputError(
             f"{class_map} has {classes.target_count} classes; {transform_path} has {len(transforms)}"
         )
     for streams in transforms:
         lengths = tuple(len(transform.bias) for transform in streams)
-        if lengths != means.shape.stream_lengths:
+        if lengths != shape.stream_lengths:
             raise InputError(
                 f"{transform_path} is for streams of length {lengths}; the model's are "
-                f"{means.shape.stream_lengths}"
+                f"{shape.stream_lengths}"
             )
+    return transforms, classes
+
+
+def adapt_means(means: Gaussians, transform_path: str, class_map: str) -> Gaussians:
+    transforms, classes = load_transforms(transform_path, class_map, means.shape)
     return transform_means(means, transforms, classes.targets)

@@ -1,0 +1,1 @@
+"""Fitting a trained model to a speaker or a channel, from little speech."""
