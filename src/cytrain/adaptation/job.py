@@ -44,7 +44,6 @@ _PASS = PassSettings(
     top_n=4,
     weight_floor=WEIGHT_FLOOR,
     variance_floor=1e-4,
-    transitions=False,
 )
 
 # Gets a step's name, the utterances done and their total, from one thread at a time.

@@ -103,8 +103,9 @@ class GaussianPosterior:
                 variance = (frames * variance + prior_variance) / (frames + 1)
             pull = frames * prior_variance
             totals, weights = pull * mean + variance * prior, pull + variance
-            is_known = (frames > 0) & (weights != 0)
-            parts.append(np.divide(totals, weights, out=prior.copy(), where=is_known))
+            is_known = (frames > 0) & ((weights != 0) | self._parity)
+            with np.errstate(all="ignore"):  # SphinxTrain divides by variances of zero.
+                parts.append(np.divide(totals, weights, out=prior.copy(), where=is_known))
         return joined(parts, self._shape)
 
     def variances(self, tau: Floats, new_means: Gaussians) -> Gaussians:

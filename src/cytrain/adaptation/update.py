@@ -4,37 +4,40 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from cytrain.adaptation.arrays import cells, packed
 from cytrain.adaptation.posterior import (
     GaussianPosterior,
     fixed_tau,
+    posterior_transitions,
     posterior_weights,
     prior_weights,
 )
 from cytrain.adaptation.regression import SAFE_PRIOR, RegressionSettings, solve_transforms
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.mllr import ONE_CLASS, codebook_classes
-from cytrain.model.parameters import transform_means
+from cytrain.model.parameters import probabilities, transform_means
 from cytrain.model.statistics import Statistics
 
 METHODS = ("both", "mllr", "map")
-WEIGHT_FLOOR = 1e-7  # PocketSphinx's.
+WEIGHT_FLOOR, _TRANSITION_FLOOR = 1e-7, 1e-4  # PocketSphinx's.
 
 
 class Priors(NamedTuple):
-    """How many frames of speech the model is worth: in all, per Gaussian, and per senone."""
+    """How many frames of speech the model is worth: in all, per Gaussian, and per state."""
 
     transform: float = SAFE_PRIOR
-    mean: float = 10.0
-    variance: float = 50.0
-    mixture: float = 100.0
+    mean: float = 7.0
+    variance: float = 15.0
+    mixture: float = 30.0
+    transition: float = 100.0
 
 
 def adapted_model(
     model: AcousticModel, statistics: Statistics, method: str, priors: Priors
 ) -> AcousticModel:
-    """With both methods, the transformed model is MAP's prior. Transitions stay as they are."""
+    """With both methods, the transformed model is MAP's prior."""
     counts, shape = statistics.gaussians, model.means.shape
-    assert counts is not None and statistics.weights is not None
+    assert counts is not None and statistics.weights and statistics.transitions
     if method != "map":
         classes = codebook_classes(ONE_CLASS, shape.codebooks)
         settings = RegressionSettings(prior_frames=priors.transform)
@@ -54,4 +57,12 @@ def adapted_model(
         WEIGHT_FLOOR,
     )
     variances = posterior.variances(fixed_tau(means, priors.variance), means)
-    return model._replace(means=means, variances=variances, weights=weights)
+    # Transitions are stored as counts of any size, so they are first scaled to the prior's weight.
+    chances = model.transitions._replace(
+        values=probabilities(model.transitions, _TRANSITION_FLOOR, True)
+    )
+    prior = chances._replace(values=packed(cells(chances) * priors.transition))
+    transitions = posterior_transitions(prior, statistics.transitions, _TRANSITION_FLOOR, False)
+    return model._replace(
+        means=means, variances=variances, weights=weights, transitions=transitions
+    )

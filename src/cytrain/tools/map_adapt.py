@@ -17,6 +17,7 @@ from cytrain.errors import InputError
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
 from cytrain.formats.mdef import read_mdef
+from cytrain.formats.numbers import all_finite
 from cytrain.formats.tables import Table, encode_table, read_table
 from cytrain.model.acoustic import check_variances, read_weights, senone_map
 from cytrain.model.definition import ModelDefinition
@@ -38,7 +39,12 @@ FLAGS = (
     Flag("maptmatfn", str, None, "The transition matrices to write"),
     Flag("bayesmean", boolean, "yes", "Weigh the means by their precisions instead of by tau"),
     Flag("fixedtau", boolean, "no", "Use -tau for every Gaussian instead of estimating it"),
-    Flag("tau", number(0, 1e12), "10.0", "The weight of the model as it is, in frames"),
+    Flag(
+        "tau",
+        number(0, 1e12),
+        "10.0",
+        "The model's weight in frames; always the least for variances",
+    ),
     Flag("mwfloor", number(1e-37, 1), "0.00001", "The least mixture weight"),
     Flag("varfloor", number(0), "0.00001", "The least variance"),
     Flag("tpfloor", number(1e-37, 1), "0.0001", "The least transition probability"),
@@ -47,8 +53,11 @@ FLAGS = (
 
 
 def run(options: Options) -> None:
-    warn_if_idle(options, tau="fixedtau", tpfloor="maptmatfn")
+    warn_if_idle(options, tpfloor="maptmatfn", tmatfn="maptmatfn")
+    warn_if_idle(options, moddeffn="ts2cbfn", ts2cbfn="moddeffn")
     parity = options["parity"]
+    if parity or not options["mapvarfn"]:
+        warn_if_idle(options, tau="fixedtau")
     if parity and options.changed("tpfloor"):
         raise InputError("SphinxTrain ignores -tpfloor, so it cannot be set with -parity yes")
     means = read_gaussians(options["meanfn"], "means")
@@ -86,8 +95,12 @@ def run(options: Options) -> None:
             weights = posterior_weights(prior, counts, tau, codebook_of, options["mwfloor"])
             outputs["mapmixwfn"] = encode_table(weights)
     new_means = posterior.bayesian_means() if options["bayesmean"] else posterior.means(tau)
+    if not all_finite(new_means.values):
+        warn("As in SphinxTrain, variances of zero gave NaN means; -parity no avoids that")
     outputs["mapmeanfn"] = encode_gaussians(new_means)
     if options["mapvarfn"]:
+        if not parity:  # An estimated tau can be a fraction of a frame, too little for a variance.
+            tau = tau.clip(min=options["tau"])
         outputs["mapvarfn"] = encode_gaussians(posterior.variances(tau, new_means))
     if counts := statistics.transitions:
         options.require("tmatfn")
