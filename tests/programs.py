@@ -55,6 +55,13 @@ COMMANDS = {
     "prunetree": "prunetree -moddeffn model/mdef -psetfn questions -itreedir trees -nseno 15"
     " -otreedir out",
     "tiestate": "tiestate -imoddeffn untied/mdef -psetfn questions -treedir trees -omoddeffn out/mdef",
+    "map_adapt": f"map_adapt {MODEL} -ts2cbfn .cont. -tmatfn model/transition_matrices"
+    " -accumdir counts -mapmeanfn out/means -mapvarfn out/variances"
+    " -mapmixwfn out/mixture_weights -maptmatfn out/transition_matrices",
+    "mixw_interp": "mixw_interp -SImixwfn model/mixture_weights -SDmixwfn counts/mixw_counts"
+    " -outmixwfn out/mixture_weights",
+    "mk_s2sendump": "mk_s2sendump -pocketsphinx yes -moddeffn model/mdef"
+    " -mixwfn model/mixture_weights -sendumpfn out/sendump",
     "printp": "printp -gaufn model/means -mixwfn model/mixture_weights"
     " -tmatfn model/transition_matrices -gaucntfn counts/gauden_counts",
     "sphinx_cepview": "sphinx_cepview -f feat/speaker1/utt5.mfc",

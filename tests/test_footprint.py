@@ -10,7 +10,7 @@ from synthetic import Task
 
 LAYERS = [
     *("formats", "model", "features", "graph", "trellis", "training"),
-    *("alignment", "decoding", "recipe", "tools", "commands", "cli", "__main__"),
+    *("alignment", "decoding", "adaptation", "recipe", "tools", "commands", "cli", "__main__"),
 ]
 SLOW_TO_IMPORT = {"numpy", "click", "typing", "re", "dataclasses"}
 

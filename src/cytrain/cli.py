@@ -10,7 +10,7 @@ import click
 from cytrain import __version__
 from cytrain.errors import InputError, suggestion
 
-_COMMANDS = ("setup", "run", "list", "align", "compare")
+_COMMANDS = ("setup", "run", "list", "align", "adapt", "decode", "compare")
 
 
 class Choices(NamedTuple):

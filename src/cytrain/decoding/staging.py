@@ -48,7 +48,7 @@ def undisguise(text: str) -> str:
 def stage(model_folder: str, settings: DecoderSettings, folder: str) -> Staged:
     """Fill an empty folder. The decoder that results expects cepstra already normalised."""
     model = _load_model(model_folder)
-    features, warnings = model_features(model_folder, settings.features)
+    features, warnings = model_features(model_folder, settings)
     features = features._replace(lda=features.lda or _own_file(model_folder, "feature_transform"))
     _check_lengths(model, model_folder, features, settings.mllr)
 

@@ -16,7 +16,7 @@ from cytrain.recipe.stages import Stage, has_tied_mixtures
 from cytrain.recipe.workspace import Workspace
 
 _LOCAL_QUEUES = ("Queue", "Queue::POSIX")
-_STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode")
+_STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode", "80")
 
 
 def run_stages(

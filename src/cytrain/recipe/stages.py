@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cytrain.errors import InputError, suggestion
 from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS
-from cytrain.recipe import checks, models, realignment, trees
+from cytrain.recipe import checks, models, realignment, speakers, trees
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, compute_features
 from cytrain.recipe.workspace import Workspace
@@ -40,6 +40,7 @@ class Stage(NamedTuple):
     run: Callable[[Workspace], None] | None = None  # None if it is not supported yet.
     check_first: Callable[[Workspace], None] | None = None  # Before any stage of the run starts.
     replaces: str | None = None  # The folder of an earlier stage whose model it overwrites.
+    only_by_name: bool = False  # A run of the whole recipe leaves it out.
 
     @property
     def number(self) -> str:
@@ -87,6 +88,8 @@ STAGES = (
           has_tied_mixtures),
     Stage("decode", "slave.pl", "Decoding",
           _always, checks.decode_test_set, checks.check_before_decoding),
+    Stage("80.mllr_adapt", "slave_adapt.pl", "Adapting to the test speakers",
+          _always, speakers.adapt_to_speakers, only_by_name=True),
 )
 # fmt: on
 
@@ -95,7 +98,8 @@ def choose_stages(names: str | None = None, first: str | None = None) -> list[St
     """Return the stages that a comma-separated list names, or all from the first on, or all."""
     if names:
         return [_find(name.strip()) for name in names.split(",") if name.strip()]
-    return list(STAGES[STAGES.index(_find(first)) if first else 0 :])
+    start, *later = STAGES[STAGES.index(_find(first)) if first else 0 :]
+    return [start, *(stage for stage in later if not stage.only_by_name)]
 
 
 def _find(name: str) -> Stage:

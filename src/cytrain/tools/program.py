@@ -96,6 +96,9 @@ def launch(name: str) -> None:
     """Be the executable `name`."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Its idle threads cost more than small jobs.
     enforce_interrupts(f"FATAL: {name}: interrupted")
     status = run_program(name, sys.argv[1:])
     drafts.abandon()  # After a failure, other threads may still be writing.
