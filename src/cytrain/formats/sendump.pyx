@@ -3,9 +3,35 @@
 import struct
 from array import array
 
+from libc.math cimport log
+
 from cytrain.errors import InputError
 from cytrain.formats.files import read_bytes
 from cytrain.formats.tables import Table
+
+# A cost is a weight's negative logarithm to this base, shifted right by so many bits.
+cdef double BASE = 1.0001
+cdef enum:
+    SHIFT = 10
+    MAX_COST = 159  # PocketSphinx adds a score of up to 96 to it, in eight bits.
+
+# Every file begins with these fields. PocketSphinx skips them; they describe an older layout.
+_PREAMBLE = (
+    b"BEGIN FILE FORMAT DESCRIPTION",
+    b"(int32) <length(string)> (including trailing 0)",
+    b"<string> (including trailing 0)",
+    b"... preceding 2 items repeated any number of times",
+    b"(int32) 0 (length(string)=0 terminates the header)",
+    b"(int32) <#codewords>",
+    b"(int32) <#pdfs>",
+    b"256 (int32) cluster-prob values for codebook-0 codeword-0",
+    b"#pdf (unsigned char) cluster-prob ids for codebook-0 codeword-0",
+    b"... preceding 2 items repeated for all codewords in codebook-0",
+    b"preceding 3 items repeated for codebooks 1, 2, 3.",
+    b"END FILE FORMAT DESCRIPTION",
+    b"cluster_count 0",
+    b"codebook_count 1",
+)
 
 
 def read_sendump(path):
@@ -41,8 +67,8 @@ cdef parse(bytes data):
     ):
         raise ValueError("its sizes do not match its length")
 
-    base = float(settings.get("logbase", 1.0001))
-    step = 2.0 ** int(settings.get("mixw_shift", 10))
+    base = float(settings.get("logbase", BASE))
+    step = 2.0 ** int(settings.get("mixw_shift", SHIFT))
     if not base > 1:
         raise ValueError(f"its logarithms have the base {base}")
     cdef const float[::1] weight_of = array("f", [base ** (-cost * step) for cost in costs])
@@ -59,3 +85,42 @@ cdef parse(bytes data):
                 code = codes[row * row_bytes + senone]
             weights[senone * rows + row] = weight_of[code]
     return table
+
+
+def encode_sendump(weights, float floor=1e-5, bint parity=False):
+    """Pack weights, or their counts, in eight bits each. `floor` must be above zero."""
+    cdef Py_ssize_t senones, streams, densities, row, density
+    senones, streams, densities = weights.shape
+    fields = [field + b"\0" for field in (*_PREAMBLE, b"feature_count %d" % streams)]
+    if padding := -sum(map(len, fields)) % 4:
+        fields.append(b"!" * padding)
+    header = b"".join([struct.pack("<I", len(field)) + field for field in fields])
+
+    packed = bytearray(len(weights.values))
+    cdef unsigned char[::1] costs = packed
+    cdef float[::1] values = weights.values[:]
+    cdef float* mixture
+    cdef double per_nat = 1 / log(BASE)
+    cdef int cost
+    for row in range(senones * streams):
+        mixture = &values[row * densities]
+        scale_to_one(mixture, densities)
+        for density in range(densities):
+            mixture[density] = max(mixture[density], floor)
+        scale_to_one(mixture, densities)
+        for density in range(densities):
+            cost = -(<int>(log(mixture[density]) * per_nat) >> SHIFT)
+            costs[(row % streams * densities + density) * senones + row // streams] = (
+                cost & 255 if parity else min(cost, MAX_COST)
+            )
+    return header + struct.pack("<3I", 0, densities, senones) + bytes(packed)
+
+
+cdef void scale_to_one(float* values, Py_ssize_t length) noexcept:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(length):
+        total += values[i]
+    if total != 0:
+        for i in range(length):
+            values[i] = values[i] * (1 / total)
