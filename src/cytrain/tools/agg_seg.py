@@ -1,0 +1,68 @@
+"""agg_seg: collect a corpus's feature vectors, for kmeans_init."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from cytrain.errors import InputError
+from cytrain.features.extractor import FeatureExtractor
+from cytrain.formats.file_list import read_file_list
+from cytrain.formats.frame_dump import encode_frame_dump
+from cytrain.tools import shared_flags as shared
+from cytrain.tools.dump_flags import BY_STATE, DUMP, by_state_flags
+from cytrain.tools.flags import Flag, Options, choice, integer
+from cytrain.tools.model_files import write_outputs
+from cytrain.tools.program import Program, info, warn
+from cytrain.tools.reports import report_losses
+from cytrain.training.codebook import sample_frames
+from cytrain.training.corpus import Folder, Utterance, prepare_utterances
+
+FLAGS = (
+    *shared.CEPSTRA,
+    *shared.SLICE,
+    *shared.FEATURES,
+    *DUMP,
+    Flag("segtype", choice(("all", "st", "phn")), "st", "Must be all: one dump for all frames"),
+    Flag("stride", integer(1), "1", "Take one frame in so many"),
+    *by_state_flags(
+        "segidxfn cntfn lsnfn sentdir sentext mllrctlfn mllrdir moddeffn ts2cbfn dictfn fdictfn "
+        "segdir",
+        cb2mllrfn=".1cls.",
+        segext="v8_seg",
+        cachesz="200",
+    ),
+)
+
+
+def run(options: Options) -> None:
+    if options["segtype"] != "all":
+        raise InputError(f"-segtype {options['segtype']}: {BY_STATE}; give -segtype all")
+    features = shared.feature_settings(options)
+    recordings = read_file_list(options["ctlfn"])
+    wanted = shared.chosen_slice(options, sum(1 for _ in recordings))
+    texts = ((recording, None) for recording in islice(recordings, wanted.start, wanted.stop))
+    folder = Folder(options["cepdir"], options["cepext"])
+
+    def utterances() -> Iterator[Utterance]:
+        for utterance in prepare_utterances(texts, lambda _: None, folder, features):
+            if utterance.problem:
+                warn(f"{utterance.recording.path} is skipped: {utterance.problem}")
+            yield utterance
+
+    frames, tally = sample_frames(utterances(), features, options["stride"])
+    report_losses(tally)
+    dimensions = FeatureExtractor(features).dimensions
+    info(f"{len(frames) // dimensions} frames of {dimensions} dimensions")
+    write_outputs(options, {"segdmpfn": encode_frame_dump(frames, dimensions)})
+
+
+PROGRAM = Program(
+    "Write a corpus's feature vectors to one file, from which kmeans_init makes a codebook.",
+    """
+agg_seg -segtype all -ctlfn etc/an4_train.fileids -cepdir feat -feat s2_4x -cmn batch \\
+        -segdmpfn an4.dmp
+""",
+    FLAGS,
+    run,
+)
