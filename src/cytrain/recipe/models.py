@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from cytrain.errors import InputError
-from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.files import read_bytes
 from cytrain.formats.gaussians import encode_gaussians
 from cytrain.formats.mdef import encode_mdef, read_mdef
@@ -13,19 +12,27 @@ from cytrain.formats.phone_list import encode_phone_list, read_phone_list
 from cytrain.formats.topology import encode_topology, left_to_right
 from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.limits import MAX_STATES_PER_PHONE
-from cytrain.model.acoustic import CONTINUOUS, AcousticModel
+from cytrain.model.acoustic import AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
 from cytrain.recipe.config import Config
 from cytrain.recipe.project import Lists
 from cytrain.recipe.store import Part
-from cytrain.recipe.training import Plan, train
+from cytrain.recipe.tied_mixtures import (
+    checked_extractor,
+    codebook_size,
+    has_tied_mixtures,
+    mixture_counts,
+    read_codebook,
+    tied_stage_parts,
+    tying_of,
+)
+from cytrain.recipe.training import Plan, parts_of, train
 from cytrain.recipe.workspace import Workspace
 from cytrain.training import inventory
 from cytrain.training.corpus import Folder
-from cytrain.training.flat_start import flat_start
+from cytrain.training.flat_start import codebook_start, flat_start
 from cytrain.training.seeding import seed_model
 
-_MAX_PARTS = 10_000
 _MAX_UNTIED_PARTS = 15  # SphinxTrain's limit. The parts decide the rounding, so it is ours too.
 _MAX_UNTIED_TRIPHONES = 100_000
 
@@ -59,11 +66,11 @@ def train_ci(work: Workspace, after_multipron: bool = False) -> None:
     aligner = _optional_path(config, "CFG_FORCE_ALIGN_MODELDIR")
     if (
         (config.switch("CFG_FORCEDALIGN") or config.switch("CFG_VTLN"))
-        and not config.switch("CFG_FALIGN_CI_MGAU")
+        and (has_tied_mixtures(config) or not config.switch("CFG_FALIGN_CI_MGAU"))
         and aligner
         and os.path.exists(work.use(f"{aligner}/means"))
     ):
-        plan.fewest_passes = 0
+        plan.fewest_passes = None if config.switch("CFG_FALIGN_CI_MGAU") else 0
         mdef = project.architecture_file("falign_ci.mdef")
         model = work.load_model(aligner, mdef)
         work.write({plan.mdef: read_bytes(mdef)})
@@ -82,7 +89,7 @@ def train_untied(work: Workspace) -> None:
     work.log("make_alltriphonelist", f"INFO: {mdef.senone_count} senones in {mdef_path}")
     model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
     folder = project.model_folder("cd", "untied")
-    parts = min(_parts(config), _MAX_UNTIED_PARTS)
+    parts = min(parts_of(config), _MAX_UNTIED_PARTS)
     plan = Plan(folder, None, folder, mdef_path, lists, parts, sizes=[])
     plan.earlier_model = project.model_folder("ci")
     train(work, plan, model)
@@ -98,7 +105,7 @@ def train_tied(work: Workspace) -> None:
         initial_folder=project.model_folder("cd", "initial"),
         mdef=project.architecture_file(f"{senones}.mdef"),
         lists=project.training_lists,
-        parts=_parts(config),
+        parts=tied_stage_parts(config),
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,
@@ -107,6 +114,7 @@ def train_tied(work: Workspace) -> None:
         transition_floor=1e-5,
         viterbi=config.switch("CFG_CD_VITERBI"),
         segments_in=_optional_path(config, "CFG_PHSEG_DIR"),
+        packs_weights=has_tied_mixtures(config),
     )
     if plan.segments_in:
         work.use_listed(plan.lists.file_list, Folder(plan.segments_in, "phseg"))
@@ -117,6 +125,9 @@ def train_tied(work: Workspace) -> None:
             f"with {plan.sizes[-1] + extra} Gaussians in each, not {plan.sizes[-1]}"
         )
     train(work, plan, model)
+    if has_tied_mixtures(config):
+        for path in mixture_counts(work):
+            work.produced(path)
     work.result(f"The model is in {plan.folder}")
 
 
@@ -128,14 +139,10 @@ def _ci_plan(work: Workspace, kind: str, lists: Lists, growth_switch: str) -> Pl
         initial_folder=project.model_folder(kind, "initial"),
         mdef=project.architecture_file(f"{kind}.mdef"),
         lists=lists,
-        parts=_parts(config),
+        parts=parts_of(config),
         sizes=_sizes(config, config.switch(growth_switch)),
         top_n=_top_n(config, "CFG_CI_TOPN"),
     )
-
-
-def _parts(config: Config) -> int:
-    return config.integer("CFG_NPART", 1, _MAX_PARTS)
 
 
 def _optional_path(config: Config, name: str) -> str | None:
@@ -149,7 +156,9 @@ def _top_n(config: Config, name: str) -> int | None:
 
 
 def _sizes(config: Config, grows: bool) -> list[int]:
-    """Double the Gaussians until there are enough."""
+    """Double the Gaussians until there are enough. Shared codebooks start at their full size."""
+    if has_tied_mixtures(config):
+        return [codebook_size(config)]
     if config.integer("CFG_INITIAL_NUM_DENSITIES") != 1:
         raise config.bad_value("CFG_INITIAL_NUM_DENSITIES", "1 for a continuous model")
     sizes = [1]
@@ -165,13 +174,18 @@ def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
     topology = left_to_right(mdef.states, config.switch("CFG_SKIPSTATE"))
     work.write({mdef_path: encode_mdef(mdef, generated=True)})
     work.log("make_ci_mdef_fromphonelist", f"INFO: {len(mdef.phones)} phones in {mdef_path}")
+    by_products = {
+        project.architecture_file("phonelist"): encode_phone_list(names),
+        project.architecture_file("topology"): encode_topology(topology),
+    }
+    work.write(by_products, product=False)
+    if has_tied_mixtures(config):
+        return codebook_start(
+            ModelDefinition(mdef), topology, *read_codebook(work), tying_of(config)
+        )
 
     features, lists = project.feature_settings, project.given_lists
-    extractor = FeatureExtractor(features)
-    if config.integer("CFG_NUM_STREAMS") != len(extractor.stream_lengths):
-        raise config.bad_value(
-            "CFG_NUM_STREAMS", f"{len(extractor.stream_lengths)} for the features"
-        )
+    extractor = checked_extractor(work)
     folder = work.use_listed(lists.file_list, project.feature_folder)
     corpus = Part(work.store, work.texts(lists), folder, features)
     start = flat_start(
@@ -184,8 +198,6 @@ def _flat_model(work: Workspace, mdef_path: str) -> AcousticModel:
     )
     kept = project.model_folder("ci", "flatinitial")
     by_products = {
-        project.architecture_file("phonelist"): encode_phone_list(names),
-        project.architecture_file("topology"): encode_topology(topology),
         f"{kept}/globalmean": encode_gaussians(start.mean),
         f"{kept}/globalvar": encode_gaussians(start.variance),
     }
@@ -198,7 +210,7 @@ def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> Aco
     folder = work.project.model_folder("ci")
     source = work.load_model(folder, work.project.architecture_file("ci.mdef"))
     work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
-    return seed_model(source, definition, CONTINUOUS)
+    return seed_model(source, definition, tying_of(work.config))
 
 
 def _untied_triphones(work: Workspace, lists: Lists, phones: PhoneSet) -> list[int]:

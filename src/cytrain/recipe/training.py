@@ -8,7 +8,10 @@ from glob import escape, glob
 
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.files import read_bytes
+from cytrain.formats.sendump import encode_sendump
+from cytrain.formats.tables import Table, lifted
 from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.recipe.config import Config
 from cytrain.recipe.convergence import Convergence
 from cytrain.recipe.front_end import model_feat_params
 from cytrain.recipe.passes import Corpus, Pass
@@ -24,6 +27,9 @@ from cytrain.training.update import updated_model
 from cytrain.trellis.search import Search
 
 _USUAL_PASSES = 5  # At one size; only for telling the time left.
+_MAX_PARTS = 10_000
+_PACKED_FLOOR = 1e-7
+OPTIONAL_FILES = ("feature_transform", PRONS, PRUNED_DICTIONARY)  # Of a model's folder.
 
 
 @dataclass
@@ -47,6 +53,20 @@ class Plan:
     dictionary: str | None = None  # If not the project's.
     segments_in: str | None = None
     segments_out: str | None = None
+    packs_weights: bool = False
+
+
+def parts_of(config: Config) -> int:
+    return config.integer("CFG_NPART", 1, _MAX_PARTS)
+
+
+def packed_weights(weights: Table, parity: bool) -> dict[str, bytes]:
+    """Return the file that PocketSphinx prefers to mixture_weights, by name."""
+    return {
+        "sendump": encode_sendump(
+            Table(weights.shape, lifted(weights.values)), _PACKED_FLOOR, parity
+        )
+    }
 
 
 def train(work: Workspace, plan: Plan, model: AcousticModel) -> None:
@@ -117,8 +137,10 @@ class _Trainer:
                 work.observer.note(f"{last.tally.rescued} utterances needed wider beams")
         folder = self.plan.folder
         named = self.companions | self.pronunciations.files()
+        if self.plan.packs_weights:
+            named |= packed_weights(self.model.weights, self.parity)
         files = {f"{folder}/{name}": data for name, data in named.items()}
-        optional = (f"{folder}/{name}" for name in ("feature_transform", PRONS, PRUNED_DICTIONARY))
+        optional = (f"{folder}/{name}" for name in OPTIONAL_FILES)
         work.write(
             files | self.model.encode_parameters(ModelFiles.in_folder(folder)), stale=optional
         )

@@ -11,7 +11,9 @@ from cytrain.formats.questions import (
     read_questions,
 )
 from cytrain.formats.trees import encode_trees, read_trees, tree_names
+from cytrain.model.acoustic import AcousticModel
 from cytrain.recipe.models import phones_of, states_of
+from cytrain.recipe.tied_mixtures import has_tied_mixtures
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.inventory import dictionary_triphones, untied_mdef
 from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, TreeBuilder, TreeSettings
@@ -34,7 +36,7 @@ def build_trees(work: Workspace) -> None:
     )
     questions = _questions(work, model.definition.phones.names)
     settings = TreeSettings(RECIPE_STATE_WEIGHTS[states_of(config)], all_phones=all_phones)
-    trees = TreeBuilder(StateModel.of(model, True), questions, settings).build_all(work.threads)
+    trees = TreeBuilder(_states(work, model), questions, settings).build_all(work.threads)
     work.write(encode_trees(trees, project.tree_folder()))
     for name, tree in trees.items():
         work.log(f"buildtree.{name.phone}.{name.state}", f"INFO: {tree.leaves} leaves")
@@ -72,10 +74,14 @@ def prune_and_tie(work: Workspace) -> None:
     work.observer.detail(f"{len(triphones)} triphones share {leaves} senones")
 
 
+def _states(work: Workspace, model: AcousticModel) -> StateModel:
+    return StateModel.of(model, continuous=not has_tied_mixtures(work.config))
+
+
 def _make_questions(work: Workspace, all_phones: bool) -> None:
     project = work.project
     model = work.load_model(project.model_folder("ci"), project.architecture_file("ci.mdef"))
-    states = StateModel.of(model, True)
+    states = _states(work, model)
     if unseen := unseen_phones(states):
         work.warn(f"These phones have no training data: {' '.join(unseen)}")
     questions = discover_questions(states, QuestionSettings(parity=work.parity), work.threads)
