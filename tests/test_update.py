@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.training.update import updated_model
-from support import contents, flags
+from support import contents, flags, refusal
 from synthetic import FILLERS, Task, load_counts
 from twin import pronunciation_sequences, units_of
 
@@ -97,3 +97,18 @@ def test_the_prior_is_refused_without_what_it_needs(tmp_path):
     assert "needs -parity no" in task.refusal("norm", *arguments, "-parity", "yes")
     task.write("counts/fallback_counts", "cytrain-counts 1\n1 999\nend\n")
     assert "a senone beyond" in task.refusal("norm", *arguments)
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_finite_counts_that_overflow_are_refused(tmp_path, centred):
+    task = Task(tmp_path, SENTENCES, ceplen=2)
+    task.bw(_2passvar=centred)
+    counts = load_counts(tmp_path / "counts")
+    counts.gaussians.occupancy[0] = 1e-3
+    # Uncentred, it is the square of a finite mean that overflows.
+    (counts.gaussians.squares if centred else counts.gaussians.sums)[0] = 3e38 if centred else 1e25
+    counts.save(str(tmp_path / "counts"))
+    assert "new variances overflow" in refusal(
+        "norm", *flags(accumdir="counts", **NEW), cwd=tmp_path
+    )
+    assert not (tmp_path / "new").exists()

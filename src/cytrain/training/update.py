@@ -10,6 +10,7 @@ from array import array
 from cytrain.errors import InputError
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians
+from cytrain.formats.numbers import all_finite
 from cytrain.formats.tables import Table
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.statistics import Statistics
@@ -81,7 +82,9 @@ def updated_parameters(
         statistics = _with_fallback_prior(statistics, old)
         counts = statistics.gaussians
     if counts is None:
-        return Parameters(weights=statistics.weights, transitions=statistics.transitions)
+        return _if_finite(
+            Parameters(weights=statistics.weights, transitions=statistics.transitions)
+        )
     if parity and counts.full:
         old = old._replace(variances=None)  # SphinxTrain reads old covariances, then writes zeros.
     tied = settings.tied_variances and settings.variances
@@ -90,7 +93,7 @@ def updated_parameters(
     centres = Gaussians(counts.shape, counts.sums) if undivided and counts.sums else None
     for_variances = tie_variances(counts, parity, centres) if tied else counts
     for_means = for_variances if parity and not counts.centred else counts
-    return Parameters(
+    new = Parameters(
         estimate_means(for_means, old.means) if settings.means else None,
         estimate_variances(for_variances, old.variances, None if tied else centres)
         if settings.variances
@@ -99,6 +102,17 @@ def updated_parameters(
         statistics.transitions,
         Table(counts.shape.table, (for_variances if parity else counts).occupancy),
     )
+    return _if_finite(new)
+
+
+def _if_finite(new: Parameters) -> Parameters:
+    for name, part in zip(Parameters._fields, new, strict=True):
+        if part is not None and not all_finite(part.values):
+            raise InputError(
+                f"the new {name} overflow, so none are written; check the scale of the features, "
+                "and that the counts are undamaged"
+            )
+    return new
 
 
 def check_old(old: Gaussians, counts: GaussianCounts, full: bool, name: str) -> None:
