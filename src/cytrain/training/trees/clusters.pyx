@@ -4,11 +4,16 @@ A set is a row: a count, means and variances, or else the counts of every stream
 """
 
 cimport cython
-from libc.math cimport log
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.float cimport FLT_EPSILON
+from libc.math cimport INFINITY, log, log2
 from libc.string cimport memcpy, memset
 
-from cytrain.buffers cimport floats
+from cytrain.buffers cimport doubles, floats
+from cytrain.training.trees.loops cimport TreeLoops
 from cytrain.training.trees.mixtures cimport Mixtures, from_moments, raise_to, to_moments
+
+from cytrain.cpu import import_kernels
 
 
 cdef inline double x_log_x(float x) noexcept nogil:
@@ -21,6 +26,7 @@ cdef class PhoneClusters:
     cdef float floor
     cdef Py_ssize_t width, length, streams
     cdef float[::1] rows, merged
+    cdef const TreeLoops* loops
 
     def __init__(self, Mixtures mixtures, senones):
         """Take one senone per phone. A phone whose senone is None has counts of zero."""
@@ -28,6 +34,8 @@ cdef class PhoneClusters:
         self.length = sum(mixtures.lengths) if self.continuous else mixtures.densities
         self.width = 2 * self.length + 2 if self.continuous else self.streams * self.length
         self.rows, self.merged = floats(len(senones) * self.width), floats(self.width)
+        kernels = import_kernels("cytrain.training.trees.loops_simd")
+        self.loops = <const TreeLoops*>PyCapsule_GetPointer(kernels.LOOPS, NULL)
         cdef float* row
         cdef float* mean
         cdef Py_ssize_t phone
@@ -88,11 +96,15 @@ cdef class PhoneClusters:
 
         cdef int division, best = 1
         cdef float gain, best_gain = -1e30
+        cdef double[::1] estimates = doubles(1 << (count - 1))
+        cdef double hopeless = -INFINITY
+        if not self.continuous:
+            hopeless = self.estimate_divisions(&rows[0], count, sides, &estimates[0])
         with nogil:
             for division in range(1, 1 << (count - 1)):
-                memset(sides, 0, 2 * width * sizeof(float))
-                for i in range(count):
-                    self.add(&rows[i * width], sides if division >> i & 1 else sides + width)
+                if estimates[division] < hopeless:
+                    continue
+                self.deal(&rows[0], count, division, sides)
                 for i in range(2):
                     self.normalise(sides + i * width)
                     self.finish(sides + i * width)
@@ -106,6 +118,52 @@ cdef class PhoneClusters:
             else:
                 right += groups[i]
         return best_gain, left, right
+
+    cdef inline void deal(
+        self, const float* rows, Py_ssize_t count, int division, float* sides
+    ) noexcept nogil:
+        """Add each row to the side that its bit of `division` names."""
+        cdef Py_ssize_t i
+        cdef float* side
+        memset(sides, 0, 2 * self.width * sizeof(float))
+        for i in range(count):
+            side = sides if division >> i & 1 else sides + self.width
+            self.loops.add_pair(side, rows + i * self.width, self.width, side)
+
+    cdef double estimate_divisions(
+        self, const float* rows, Py_ssize_t count, float* sides, double* estimates
+    ):
+        """Estimate each gain in bits, but for a constant, with cheap logarithms.
+
+        Return the estimate below which a division cannot be the best.
+        """
+        cdef Py_ssize_t i, stream, side, streams = self.streams, length = self.length
+        cdef double[::1] totals = doubles(count * streams)
+        cdef double frames, all_frames = 0, best = -INFINITY
+        cdef int division
+        for i in range(count * self.width):
+            totals[i // length] += rows[i]
+            all_frames += rows[i]
+        if not 1e-10 < all_frames < 1e30:
+            return -INFINITY
+        with nogil:
+            for division in range(1, 1 << (count - 1)):
+                self.deal(rows, count, division, sides)
+                for side in range(2):
+                    for stream in range(streams):
+                        frames = 0
+                        for i in range(count):
+                            if (division >> i & 1) != side:
+                                frames += totals[i * streams + stream]
+                        if frames > 1e-20:
+                            estimates[division] += frames * self.loops.sum_p_log2_p(
+                                sides + side * self.width + stream * length, length, frames
+                            )
+                best = max(best, estimates[division])
+        # The estimate's own error, and then the rounding of SphinxTrain's single-precision sums.
+        cdef double error = 2e-5 + 1e-7 * length
+        error += FLT_EPSILON * (self.width + length + (count + 2) * (log2(length) + 100))
+        return best - 2 * error * all_frames
 
     cdef inline void weigh(self, float* row) noexcept nogil:
         """Put a row in the form that can be added."""
