@@ -9,12 +9,12 @@ from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.files import read_bytes
 from cytrain.formats.gaussians import Gaussians, GaussianShape, encode_gaussians, read_gaussians
 from cytrain.formats.mdef import read_mdef
-from cytrain.formats.tables import encode_table
+from cytrain.formats.tables import Table, encode_table, read_table
 from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS, check_variances
 from cytrain.model.statistics import FILE_NAMES
 from cytrain.recipe.config import Config
 from cytrain.recipe.store import Part
-from cytrain.recipe.training import OPTIONAL_FILES, packed_weights, parts_of
+from cytrain.recipe.training import OPTIONAL_FILES, buffer_folders, packed_weights, parts_of
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.codebook import MAX_DENSITIES, KMeansSettings, make_codebook, sample_frames
 from cytrain.training.interpolation import interpolate, read_halves
@@ -95,9 +95,8 @@ def read_codebook(work: Workspace) -> tuple[Gaussians, Gaussians]:
 
 
 def mixture_counts(work: Workspace) -> list[str]:
-    """List the files that stage 50 leaves for stage 90. An empty part has none."""
-    folders = map(work.project.buffer_folder, range(1, tied_stage_parts(work.config) + 1))
-    return [f"{folder}/{FILE_NAMES['weights']}" for folder in folders if os.path.isdir(folder)]
+    """List the files that stage 50 leaves for stage 90."""
+    return [f"{folder}/{FILE_NAMES['weights']}" for folder in buffer_folders(work)]
 
 
 def tied_stage_parts(config: Config) -> int:
@@ -105,19 +104,31 @@ def tied_stage_parts(config: Config) -> int:
     return max(parts_of(config), 2 if has_tied_mixtures(config) else 1)
 
 
+def _check_are_counts_of(path: str, halves: tuple[Table, Table], ci_senones: int) -> None:
+    """A model's weights are its last pass's counts, but for the prior on CI senones."""
+    import numpy as np  # It is slow to import.
+
+    weights, first, second = (
+        np.reshape(table.values, table.shape)[ci_senones:]
+        for table in (read_table(path, "mixture weights"), *halves)
+    )
+    if weights.shape != first.shape or not np.allclose(weights, first + second, rtol=1e-3):
+        raise InputError(f"the saved counts are not those that {path} was made from")
+
+
 def smooth_weights(work: Workspace) -> None:
     """Stage 90."""
     project, config = work.project, work.config
     senones = config.integer("CFG_N_TIED_STATES", 1)
     source = project.model_folder("cd", str(senones))
-    present = [name for name in OPTIONAL_FILES if os.path.exists(work.use(f"{source}/{name}"))]
-    files = {
-        name: read_bytes(work.use(f"{source}/{name}")) for name in (*_UNCHANGED_FILES, *present)
-    }
+    names = [name for name in OPTIONAL_FILES if os.path.exists(work.use(f"{source}/{name}"))]
+    names += _UNCHANGED_FILES
+    files = {name: read_bytes(work.use(f"{source}/{name}")) for name in names}
     mdef = read_mdef(f"{source}/mdef")
     counts = mixture_counts(work)
     try:
         halves = read_halves([os.path.dirname(work.use(path)) for path in counts], mdef)
+        _check_are_counts_of(work.use(f"{source}/mixture_weights"), halves, mdef.ci_senone_count)
     except InputError as error:
         raise InputError(f"{error}. Run stage 50 again, which leaves these counts") from None
     result = interpolate(mdef, halves, _CI_SHARE, _MOST_ROUNDS, work.threads)

@@ -60,6 +60,12 @@ def parts_of(config: Config) -> int:
     return config.integer("CFG_NPART", 1, _MAX_PARTS)
 
 
+def buffer_folders(work: Workspace) -> list[str]:
+    """List the folders of counts that there are, in the order of their numbers."""
+    found = glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")
+    return sorted(found, key=lambda path: (len(path), path))
+
+
 def packed_weights(weights: Table, parity: bool) -> dict[str, bytes]:
     """Return the file that PocketSphinx prefers to mixture_weights, by name."""
     return {
@@ -155,7 +161,7 @@ class _Trainer:
         work.store.keep_only(parts)
         # Counts of parts that this stage does not have would be added up by the user's own norm.
         used = {work.project.buffer_folder(n) for n, part in enumerate(parts, 1) if len(part)}
-        for stale in set(glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")) - used:
+        for stale in set(buffer_folders(work)) - used:
             shutil.rmtree(stale)
         return Corpus(parts, FeatureExtractor(features), plan.segments_in, plan.segments_out)
 
@@ -181,11 +187,14 @@ class _Trainer:
         densities = self.model.means.shape.densities
         return f"pass {number} with {densities} Gaussian{'s' * (densities > 1)}"
 
+    def _top_n(self, number: int) -> int:
+        plan, size = self.plan, self.sizes[self.size_index]
+        return size if number == 1 and plan.first_pass_scores_all else min(size, plan.top_n or size)
+
     def _reestimate(self) -> Pass:
         plan, number, size = self.plan, self.convergence.passes + 1, self.sizes[self.size_index]
-        is_limited = plan.top_n and not (number == 1 and plan.first_pass_scores_all)
         settings = self.settings._replace(
-            top_n=min(size, plan.top_n or size) if is_limited else size,
+            top_n=self._top_n(number),
             # After a flat start or a split the old means are no good to measure variances around.
             centred=number > 1 or not plan.sizes,
         )
@@ -216,7 +225,9 @@ class _Trainer:
             lines.append("TRAINING COMPLETE")
         self.work.log(f"{name}.norm", *lines)
         self.work.observer.detail(detail)
-        if state.gain is not None and state.gain < 0:
+        # Fewer Gaussians give a lower likelihood, whatever the data.
+        is_comparable = self._top_n(state.passes) == self._top_n(state.passes - 1)
+        if state.gain is not None and state.gain < 0 and is_comparable:
             self.work.warn(
                 f"The likelihood fell in {self._label(state.passes)}; if by much, check the audio "
                 "and the transcripts"
