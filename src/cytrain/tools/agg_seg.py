@@ -16,7 +16,7 @@ from cytrain.tools.model_files import write_outputs
 from cytrain.tools.program import Program, info, warn
 from cytrain.tools.reports import report_losses
 from cytrain.training.codebook import sample_frames
-from cytrain.training.corpus import Folder, Utterance, prepare_utterances
+from cytrain.training.corpus import Folder, Utterance, check_features, prepare_utterances
 
 FLAGS = (
     *shared.CEPSTRA,
@@ -43,6 +43,8 @@ def run(options: Options) -> None:
     wanted = shared.chosen_slice(options, sum(1 for _ in recordings))
     texts = ((recording, None) for recording in islice(recordings, wanted.start, wanted.stop))
     folder = Folder(options["cepdir"], options["cepext"])
+    for recording in islice(recordings, wanted.start, wanted.stop):
+        check_features(recording, folder, features.ceplen)
 
     def utterances() -> Iterator[Utterance]:
         for utterance in prepare_utterances(texts, lambda _: None, folder, features):
