@@ -113,6 +113,12 @@ def test_k_means_finds_two_clumps(tmp_path):
     assert found == [(3, pytest.approx(26 / 3)), (102, 4)]
 
 
+def test_frames_that_repeat_do_not_defeat_k_means(tmp_path):
+    (tmp_path / "cloud").write_bytes(encode_frame_dump(array("f", [0] * 500 + [*range(9)]), 1))
+    assert call(f"{KMEANS} -feat 1s_c -ceplen 1", tmp_path)[0] == 0
+    assert sorted(read_gaussians(str(tmp_path / "out/means")).values) == [*range(9)]
+
+
 def test_an_odd_folder_joins_the_first_half(folder):
     Statistics.total([str(folder / "a"), str(folder / "c")], ["weights"]).save(str(folder / "ac"))
     call(f"{DELINT} -accumdirs ac,b -mixwfn summed", folder)
@@ -141,7 +147,7 @@ def test_a_map_by_phone(folder):
         (KMEANS, {"feat": "1s_c", "ceplen": 2}, "20000 frames of 2 dimensions"),
         (KMEANS, {"segdmpfn": "model/means"}, "not a usable frame dump"),
         (KMEANS, {"stride": 5000}, "4 frames are too few for 9 Gaussians"),
-        (KMEANS, {"segdmpfn": "grid", "ndensity": 40}, "too few or too alike"),
+        (KMEANS, {"segdmpfn": "grid", "ndensity": 40}, "fewer than 40 different frames"),
         (KMEANS, {"segdmpfn": "huge", "ndensity": 1}, "overflowed"),
         (DELINT, {"accumdirs": "a"}, "at least two parts"),
         (DELINT, {"accumdirs": "a,./a"}, "listed twice"),

@@ -128,25 +128,26 @@ def _try(
     clusters: Clusters, settings: KMeansSettings, draws: Iterator[float], threads: int
 ) -> _Trial:
     frames = clusters.frames
-    for _ in range(_MAX_RESTARTS):
+    # Frames that repeat, as in stretches of digital silence, spoil every start. SphinxTrain gives up.
+    for refills in [False] * _MAX_RESTARTS + [True]:
         places = (
             _single(_single(draw) * _single(frames)) for draw in islice(draws, clusters.count)
         )
         clusters.start_at([min(int(place), frames - 1) for place in places])
-        if _converge(clusters, settings, threads):
+        if _converge(clusters, settings, refills, threads):
             return _Trial(_single(clusters.error), *clusters.result())
     raise InputError(
-        f"in {_MAX_RESTARTS} attempts, k-means always left one of its {clusters.count} clusters "
-        f"empty; its {frames} frames are too few or too alike, so use more speech or fewer Gaussians"
+        f"a stream has fewer than {clusters.count} different frames among its {frames}; use more "
+        "speech or fewer Gaussians"
     )
 
 
-def _converge(clusters: Clusters, settings: KMeansSettings, threads: int) -> bool:
-    """Run rounds until they gain too little. Return False if a cluster becomes empty."""
+def _converge(clusters: Clusters, settings: KMeansSettings, refills: bool, threads: int) -> bool:
+    """Run rounds until they gain too little. Return False if a cluster is left empty."""
     frames, last_error = clusters.frames, _single(3.4e38)
     spans = [range(start, min(start + _SPAN, frames)) for start in range(0, frames, _SPAN)]
     for rounds in range(settings.most_rounds + 1):
-        if rounds and not clusters.move():
+        if rounds and not clusters.move(refills):
             return False
         run_in_order(spans, clusters.assign, clusters.add, min(threads, len(spans)))
         error = _single(clusters.error)

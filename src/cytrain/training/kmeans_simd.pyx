@@ -152,16 +152,33 @@ cdef class Clusters:
         self.has_moved = False
         self.begin_round()
 
-    def move(self):
-        """Move each centre to the mean of its frames, and tell whether all had some."""
+    def move(self, bint refills):
+        """Move each centre to the mean of its frames. Return False if one is left without any."""
         cdef Py_ssize_t k, i
         for k in range(self.count):
-            if self.sizes[k] == 0:
+            if self.sizes[k]:
+                for i in range(self.length):
+                    self.centre(k)[i] = self.sums[k * self.length + i] / <float>self.sizes[k]
+            elif not (refills and self.refill(k)):
                 return False
-            for i in range(self.length):
-                self.centre(k)[i] = self.sums[k * self.length + i] / <float>self.sizes[k]
         self.has_moved = True
         self.begin_round()
+        return True
+
+    cdef bint refill(self, Py_ssize_t k) noexcept:
+        """Put a centre on the frame that is farthest from any, if there is one."""
+        cdef Py_ssize_t frame, i, farthest = 0
+        for frame in range(self.frames):
+            if self.distances[frame] > self.distances[farthest]:
+                farthest = frame
+        if self.distances[farthest] == 0:
+            return False
+        for i in range(self.length):
+            self.centre(k)[i] = self.frame(farthest)[i * BLOCK]
+        for frame in range(self.frames):
+            self.distances[frame] = min(
+                self.distances[frame], distance(self.centre(k), self.frame(frame), BLOCK, self.length)
+            )
         return True
 
     cdef int begin_round(self) except -1:
