@@ -39,6 +39,8 @@ COMMANDS = {
     "init_gau": f"init_gau {CEPSTRA} -accumdir out",
     "init_gau by state": f"init_gau {CEPSTRA} {WORDS} -moddeffn model/mdef -segdir segments"
     " -accumdir out",
+    "agg_seg": f"agg_seg {CEPSTRA} -segtype all -segdmpfn out/dump",
+    "mk_ts2cb": "mk_ts2cb -moddeffn model/mdef -ts2cbfn out/map",
     "param_cnt": f"param_cnt -paramtype phone -moddeffn model/mdef -ctlfn list {WORDS}"
     " -outputfn out/counts",
     "init_mixw": f"init_mixw {SOURCE} -dest_moddeffn untied/mdef -dest_ts2cbfn .cont."

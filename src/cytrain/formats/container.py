@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from cytrain.errors import InputError
 from cytrain.formats.files import encode_text, read_bytes
@@ -22,7 +22,9 @@ def is_container(data: bytes) -> bool:
 class Reader:
     """Takes a container's words in order. Every size is checked against what the file holds."""
 
-    def __init__(self, path: str, kind: str, version: str, data: bytes | None = None) -> None:
+    def __init__(
+        self, path: str, kind: str, version: str | None, data: bytes | None = None
+    ) -> None:
         self.path = path
         self._kind = kind
         data = read_bytes(path) if data is None else data
@@ -121,9 +123,12 @@ class Writer:
         self._body += data + bytes(-len(data) % _WORD)
 
     def finish(self) -> bytes:
-        lines: Iterable[str] = (f"{key} {value}\n" for key, value in self._attributes.items())
-        header = encode_text("s3\n" + "".join(lines))
-        padding = b" " * (-(len(header) + len(_END_OF_HEADER)) % 8)
-        mark = _BYTE_ORDER_MARK.to_bytes(_WORD, sys.byteorder)
         total = checksum(memoryview(self._body).cast("I")).to_bytes(_WORD, sys.byteorder)
-        return b"".join([header, padding, _END_OF_HEADER, mark, self._body, total])
+        return b"".join([opening(self._attributes), self._body, total])
+
+
+def opening(attributes: Mapping[str, str]) -> bytes:
+    """Encode the header and the byte-order mark."""
+    header = encode_text("s3\n" + "".join(f"{key} {value}\n" for key, value in attributes.items()))
+    padding = b" " * (-(len(header) + len(_END_OF_HEADER)) % 8)
+    return header + padding + _END_OF_HEADER + _BYTE_ORDER_MARK.to_bytes(_WORD, sys.byteorder)

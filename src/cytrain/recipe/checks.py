@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from glob import escape, glob
 
+from cytrain.recipe.tied_mixtures import has_tied_mixtures
 from cytrain.recipe.verify import verify_corpus
 from cytrain.recipe.vocabulary import write_vocabulary_dictionary
 from cytrain.recipe.workspace import Workspace
@@ -50,7 +51,8 @@ def check_before_decoding(work: Workspace) -> None:
     model = _decoded_model(work)
     trained = [project.model_folder("ci")]
     if config.switch("CFG_CD_TRAIN"):
-        sizes = ("untied", config.required("CFG_N_TIED_STATES"))
+        senones = config.required("CFG_N_TIED_STATES")
+        sizes = ["untied", *[f"{senones}_delinterp"] * has_tied_mixtures(config), senones]
         trained += [project.model_folder("cd", size) for size in sizes]
     if model not in trained and not os.path.isdir(model):
         raise config.bad_value(

@@ -12,11 +12,10 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, check_features_are_current
 from cytrain.recipe.journal import Journal, Record
 from cytrain.recipe.observer import Observer
-from cytrain.recipe.stages import Stage, has_tied_mixtures
+from cytrain.recipe.stages import Stage
 from cytrain.recipe.workspace import Workspace
 
 _LOCAL_QUEUES = ("Queue", "Queue::POSIX")
-_STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode")
 
 
 def run_stages(
@@ -85,8 +84,6 @@ def _refuse_unsupported(config: Config, stages: Sequence[Stage]) -> None:
                 f"{config.source} switches on stage {stage.number} ({stage.title}), which is not "
                 "supported yet; switch it off, or run SphinxTrain's own scripts for it"
             )
-        if stage.number not in _STAGES_FOR_ANY_MODEL and has_tied_mixtures(config):
-            raise config.bad_value("CFG_HMM_TYPE", ".cont.; the recipe supports no other yet")
 
 
 @contextmanager

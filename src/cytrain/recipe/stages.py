@@ -7,10 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from cytrain.errors import InputError, suggestion
-from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS
 from cytrain.recipe import checks, models, realignment, trees
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, compute_features
+from cytrain.recipe.tied_mixtures import has_tied_mixtures, quantise, smooth_weights
 from cytrain.recipe.workspace import Workspace
 
 Condition = Callable[[Config], bool]
@@ -24,8 +24,8 @@ def _always(config: Config) -> bool:
     return True
 
 
-def has_tied_mixtures(config: Config) -> bool:
-    return config.choice("CFG_HMM_TYPE", (CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS)) != CONTINUOUS
+def _smooths_weights(config: Config) -> bool:
+    return has_tied_mixtures(config) and config.switch("CFG_CD_TRAIN")
 
 
 def _force_aligns(config: Config) -> bool:
@@ -62,7 +62,7 @@ STAGES = (
           _any_of("CFG_G2P_MODEL")),
     Stage("01.lda_train", "slave_lda.pl", "Training LDA", _LDA),
     Stage("02.mllt_train", "slave_mllt.pl", "Training MLLT", _LDA),
-    Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures),
+    Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures, quantise),
     Stage("10.falign_ci_hmm", "slave_convg.pl", "Training for alignment",
           _any_of("CFG_FORCEDALIGN", "CFG_VTLN"), models.train_for_alignment),
     Stage("11.force_align", "slave_align.pl", "Forced alignment",
@@ -84,7 +84,7 @@ STAGES = (
     Stage("62.lattice_conversion", "slave_conv.pl", "Converting lattices", _MMIE),
     Stage("65.mmie_train", "slave_convg.pl", "MMIE training", _MMIE),
     Stage("90.deleted_interpolation", "deleted_interpolation.pl", "Deleted interpolation",
-          has_tied_mixtures),
+          _smooths_weights, smooth_weights),
     Stage("decode", "slave.pl", "Decoding",
           _always, checks.decode_test_set, checks.check_before_decoding),
 )
