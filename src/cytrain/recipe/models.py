@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from cytrain.errors import InputError
-from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.files import read_bytes
 from cytrain.formats.gaussians import encode_gaussians
 from cytrain.formats.mdef import encode_mdef, read_mdef
@@ -13,20 +12,28 @@ from cytrain.formats.phone_list import encode_phone_list, read_phone_list
 from cytrain.formats.topology import encode_topology, left_to_right
 from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.limits import MAX_STATES_PER_PHONE
-from cytrain.model.acoustic import CONTINUOUS, AcousticModel
+from cytrain.model.acoustic import AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import check_same_transform
 from cytrain.recipe.project import Lists
 from cytrain.recipe.store import Part
-from cytrain.recipe.training import Plan, train
+from cytrain.recipe.tied_mixtures import (
+    checked_extractor,
+    codebook_size,
+    has_tied_mixtures,
+    mixture_counts,
+    read_codebook,
+    tied_stage_parts,
+    tying_of,
+)
+from cytrain.recipe.training import Plan, parts_of, train
 from cytrain.recipe.workspace import Workspace
 from cytrain.training import inventory
 from cytrain.training.corpus import Folder
-from cytrain.training.flat_start import flat_start
+from cytrain.training.flat_start import codebook_start, flat_start
 from cytrain.training.seeding import seed_model
 
-_MAX_PARTS = 10_000
 _MAX_UNTIED_PARTS = 15  # SphinxTrain's limit. The parts decide the rounding, so it is ours too.
 _MAX_UNTIED_TRIPHONES = 100_000
 
@@ -60,11 +67,11 @@ def train_ci(work: Workspace, after_multipron: bool = False) -> None:
     aligner = _optional_path(config, "CFG_FORCE_ALIGN_MODELDIR")
     if (
         (config.switch("CFG_FORCEDALIGN") or config.switch("CFG_VTLN"))
-        and not config.switch("CFG_FALIGN_CI_MGAU")
+        and (has_tied_mixtures(config) or not config.switch("CFG_FALIGN_CI_MGAU"))
         and aligner
         and os.path.exists(work.use(f"{aligner}/means"))
     ):
-        plan.fewest_passes = 0
+        plan.fewest_passes = None if config.switch("CFG_FALIGN_CI_MGAU") else 0
         mdef = project.architecture_file("falign_ci.mdef")
         model = work.load_model(aligner, mdef)
         check_same_transform(work, aligner)
@@ -100,7 +107,7 @@ def train_tied(work: Workspace) -> None:
         initial_folder=project.model_folder("cd", "initial"),
         mdef=project.architecture_file(f"{senones}.mdef"),
         lists=project.training_lists,
-        parts=parts_of(config),
+        parts=tied_stage_parts(config),
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,
@@ -109,6 +116,7 @@ def train_tied(work: Workspace) -> None:
         transition_floor=1e-5,
         viterbi=config.switch("CFG_CD_VITERBI"),
         segments_in=_optional_path(config, "CFG_PHSEG_DIR"),
+        packs_weights=has_tied_mixtures(config),
     )
     if plan.segments_in:
         work.use_listed(plan.lists.file_list, Folder(plan.segments_in, "phseg"))
@@ -119,6 +127,9 @@ def train_tied(work: Workspace) -> None:
             f"with {plan.sizes[-1] + extra} Gaussians in each, not {plan.sizes[-1]}"
         )
     train(work, plan, model)
+    if has_tied_mixtures(config):
+        for path in mixture_counts(work):
+            work.produced(path)
     work.result(f"The model is in {plan.folder}")
 
 
@@ -136,10 +147,6 @@ def _ci_plan(work: Workspace, kind: str, lists: Lists, growth_switch: str) -> Pl
     )
 
 
-def parts_of(config: Config) -> int:
-    return config.integer("CFG_NPART", 1, _MAX_PARTS)
-
-
 def _optional_path(config: Config, name: str) -> str | None:
     return config.path(name) if config.text(name) else None
 
@@ -151,7 +158,9 @@ def _top_n(config: Config, name: str) -> int | None:
 
 
 def _sizes(config: Config, grows: bool) -> list[int]:
-    """Double the Gaussians until there are enough."""
+    """Double the Gaussians until there are enough. Shared codebooks start at their full size."""
+    if has_tied_mixtures(config):
+        return [codebook_size(config)]
     if config.integer("CFG_INITIAL_NUM_DENSITIES") != 1:
         raise config.bad_value("CFG_INITIAL_NUM_DENSITIES", "1 for a continuous model")
     sizes = [1]
@@ -167,13 +176,18 @@ def flat_model(work: Workspace, plan: Plan) -> AcousticModel:
     topology = left_to_right(mdef.states, config.switch("CFG_SKIPSTATE"))
     work.write({mdef_path: encode_mdef(mdef, generated=True)})
     work.log("make_ci_mdef_fromphonelist", f"INFO: {len(mdef.phones)} phones in {mdef_path}")
+    by_products = {
+        project.architecture_file("phonelist"): encode_phone_list(names),
+        project.architecture_file("topology"): encode_topology(topology),
+    }
+    work.write(by_products, product=False)
+    if has_tied_mixtures(config) and not plan.is_plain:
+        return codebook_start(
+            ModelDefinition(mdef), topology, *read_codebook(work), tying_of(config)
+        )
 
     features, lists = plan.features or project.feature_settings, project.given_lists
-    extractor = FeatureExtractor(features)
-    if config.integer("CFG_NUM_STREAMS") != len(extractor.stream_lengths):
-        raise config.bad_value(
-            "CFG_NUM_STREAMS", f"{len(extractor.stream_lengths)} for the features"
-        )
+    extractor = checked_extractor(work, features)
     folder = work.use_listed(lists.file_list, project.feature_folder)
     corpus = Part(work.store, work.texts(lists), folder, features)
     start = flat_start(
@@ -181,13 +195,11 @@ def flat_model(work: Workspace, plan: Plan) -> AcousticModel:
         topology,
         corpus,
         extractor,
-        config.switch("CFG_FULLVAR") and not plan.always_diagonal,
+        config.switch("CFG_FULLVAR") and not plan.is_plain,
         work.parity,
     )
     kept = plan.start_folder
     by_products = {
-        project.architecture_file("phonelist"): encode_phone_list(names),
-        project.architecture_file("topology"): encode_topology(topology),
         f"{kept}/globalmean": encode_gaussians(start.mean),
         f"{kept}/globalvar": encode_gaussians(start.variance),
     }
@@ -201,7 +213,7 @@ def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> Aco
     source = work.load_model(folder, work.project.architecture_file("ci.mdef"))
     check_same_transform(work, folder)
     work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
-    return seed_model(source, definition, CONTINUOUS)
+    return seed_model(source, definition, tying_of(work.config))
 
 
 def _untied_triphones(work: Workspace, lists: Lists, phones: PhoneSet) -> list[int]:

@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from cytrain.errors import InputError, suggestion
-from cytrain.model.acoustic import CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS
 from cytrain.recipe import checks, models, realignment, speakers, transforms, trees, vtln
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, compute_features
 from cytrain.recipe.project import Project
+from cytrain.recipe.tied_mixtures import has_tied_mixtures, quantise, smooth_weights
 from cytrain.recipe.workspace import Workspace
 
 Condition = Callable[[Config], bool]
@@ -25,8 +25,8 @@ def _always(config: Config) -> bool:
     return True
 
 
-def has_tied_mixtures(config: Config) -> bool:
-    return config.choice("CFG_HMM_TYPE", (CONTINUOUS, PHONE_TIED, SEMI_CONTINUOUS)) != CONTINUOUS
+def _smooths_weights(config: Config) -> bool:
+    return has_tied_mixtures(config) and config.switch("CFG_CD_TRAIN")
 
 
 def _transforms(config: Config) -> bool:
@@ -70,7 +70,7 @@ STAGES = (
           _transforms, transforms.train_lda, transforms.check_dimension),
     Stage("02.mllt_train", "slave_mllt.pl", "Training MLLT",
           _transforms, transforms.train_mllt, transforms.check_dimension),
-    Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures),
+    Stage("05.vector_quantize", "slave.VQ.pl", "Vector quantisation", has_tied_mixtures, quantise),
     Stage("10.falign_ci_hmm", "slave_convg.pl", "Training for alignment",
           _any_of("CFG_FORCEDALIGN", "CFG_VTLN"), models.train_for_alignment),
     Stage("11.force_align", "slave_align.pl", "Forced alignment",
@@ -93,7 +93,7 @@ STAGES = (
     Stage("62.lattice_conversion", "slave_conv.pl", "Converting lattices", _MMIE),
     Stage("65.mmie_train", "slave_convg.pl", "MMIE training", _MMIE),
     Stage("90.deleted_interpolation", "deleted_interpolation.pl", "Deleted interpolation",
-          has_tied_mixtures),
+          _smooths_weights, smooth_weights),
     Stage("decode", "slave.pl", "Decoding",
           _always, checks.decode_test_set, checks.check_before_decoding),
     Stage("80.mllr_adapt", "slave_adapt.pl", "Adapting to the test speakers",

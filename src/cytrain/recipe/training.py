@@ -10,7 +10,10 @@ from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.files import read_bytes
 from cytrain.formats.gaussian_counts import GaussianCounts
+from cytrain.formats.sendump import encode_sendump
+from cytrain.formats.tables import Table, lifted
 from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.recipe.config import Config
 from cytrain.recipe.convergence import Convergence
 from cytrain.recipe.front_end import model_feat_params
 from cytrain.recipe.passes import Corpus, Pass
@@ -27,6 +30,9 @@ from cytrain.training.update import updated_model
 from cytrain.trellis.search import Search
 
 _USUAL_PASSES = 5  # At one size; only for telling the time left.
+_MAX_PARTS = 10_000
+_PACKED_FLOOR = 1e-7
+OPTIONAL_FILES = ("feature_transform", PRONS, PRUNED_DICTIONARY)  # Of a model's folder.
 
 
 @dataclass
@@ -51,7 +57,27 @@ class Plan:
     segments_in: str | None = None
     segments_out: str | None = None
     features: FeatureSettings | None = None  # If not the project's.
-    always_diagonal: bool = False  # Whatever $CFG_FULLVAR says.
+    is_plain: bool = False  # Continuous and diagonal, whatever the cfg says.
+    packs_weights: bool = False
+
+
+def parts_of(config: Config) -> int:
+    return config.integer("CFG_NPART", 1, _MAX_PARTS)
+
+
+def buffer_folders(work: Workspace) -> list[str]:
+    """List the folders of counts that there are, in the order of their numbers."""
+    found = glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")
+    return sorted(found, key=lambda path: (len(path), path))
+
+
+def packed_weights(weights: Table, parity: bool) -> dict[str, bytes]:
+    """Return the file that PocketSphinx prefers to mixture_weights, by name."""
+    return {
+        "sendump": encode_sendump(
+            Table(weights.shape, lifted(weights.values)), _PACKED_FLOOR, parity
+        )
+    }
 
 
 def train(work: Workspace, plan: Plan, model: AcousticModel) -> None:
@@ -105,7 +131,7 @@ class _Trainer:
             weight_floor=plan.weight_floor,
             transition_floor=plan.transition_floor,
             variance_floor=1e-4,
-            full_covariances=config.switch("CFG_FULLVAR") and not plan.always_diagonal,
+            full_covariances=config.switch("CFG_FULLVAR") and not plan.is_plain,
             diagonal_scores=config.switch("CFG_DIAGFULL"),
         )
         self.corpus = self._read_corpus()
@@ -136,8 +162,10 @@ class _Trainer:
                 work.observer.note(f"{last.tally.rescued} utterances needed wider beams")
         folder = self.plan.folder
         named = self.companions | self.pronunciations.files()
+        if self.plan.packs_weights:
+            named |= packed_weights(self.model.weights, self.parity)
         files = {f"{folder}/{name}": data for name, data in named.items()}
-        optional = (f"{folder}/{name}" for name in ("feature_transform", PRONS, PRUNED_DICTIONARY))
+        optional = (f"{folder}/{name}" for name in OPTIONAL_FILES)
         work.write(
             files | self.model.encode_parameters(ModelFiles.in_folder(folder)), stale=optional
         )
@@ -151,7 +179,7 @@ class _Trainer:
         work.store.keep_only(parts)
         # Counts of parts that this stage does not have would be added up by the user's own norm.
         used = {work.project.buffer_folder(n) for n, part in enumerate(parts, 1) if len(part)}
-        for stale in set(glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")) - used:
+        for stale in set(buffer_folders(work)) - used:
             shutil.rmtree(stale)
         return Corpus(parts, FeatureExtractor(features), plan.segments_in, plan.segments_out)
 
@@ -177,11 +205,14 @@ class _Trainer:
         densities = self.model.means.shape.densities
         return f"pass {number} with {densities} Gaussian{'s' * (densities > 1)}"
 
+    def _top_n(self, number: int) -> int:
+        plan, size = self.plan, self.sizes[self.size_index]
+        return size if number == 1 and plan.first_pass_scores_all else min(size, plan.top_n or size)
+
     def _reestimate(self) -> Pass:
         plan, number, size = self.plan, self.convergence.passes + 1, self.sizes[self.size_index]
-        is_limited = plan.top_n and not (number == 1 and plan.first_pass_scores_all)
         settings = self.settings._replace(
-            top_n=min(size, plan.top_n or size) if is_limited else size,
+            top_n=self._top_n(number),
             # After a flat start or a split the old means are no good to measure variances around.
             centred=number > 1 or not plan.start_folder,
         )
@@ -216,7 +247,9 @@ class _Trainer:
             lines.append("TRAINING COMPLETE")
         self.work.log(f"{name}.norm", *lines)
         self.work.observer.detail(detail)
-        if state.gain is not None and state.gain < 0:
+        # Fewer Gaussians give a lower likelihood, whatever the data.
+        is_comparable = self._top_n(state.passes) == self._top_n(state.passes - 1)
+        if state.gain is not None and state.gain < 0 and is_comparable:
             self.work.warn(
                 f"The likelihood fell in {self._label(state.passes)}; if by much, check the audio "
                 "and the transcripts"

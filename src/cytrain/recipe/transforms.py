@@ -11,8 +11,8 @@ from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.tables import Table, encode_transform, read_transform
-from cytrain.recipe.models import flat_model, parts_of
-from cytrain.recipe.training import Plan, train_for_covariances
+from cytrain.recipe.models import flat_model
+from cytrain.recipe.training import Plan, parts_of, train_for_covariances
 from cytrain.recipe.workspace import Workspace
 
 if TYPE_CHECKING:  # The stages import it when they run, since numpy is slow to load.
@@ -81,7 +81,7 @@ def _count_covariances(work: Workspace, kind: str, features: FeatureSettings) ->
         transition_floor=1e-5,
         dictionary=project.dictionary_as_given,
         features=features,
-        always_diagonal=True,
+        is_plain=True,
     )
     return train_for_covariances(work, plan, flat_model(work, plan))
 
