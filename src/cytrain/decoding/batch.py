@@ -1,4 +1,4 @@
-"""Decoding a list of recordings on every core."""
+"""Decoding a list of recordings, on every core or on a cluster."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from cytrain.decoding.hypotheses import Hypothesis, Segment
 from cytrain.decoding.settings import DecoderSettings
-from cytrain.decoding.staging import stage, undisguise
+from cytrain.decoding.staging import Staged, stage, undisguise
 from cytrain.decoding.vocabulary import some_of
 from cytrain.decoding.workers import DecoderFailure, Workers, complaints, start_workers
 from cytrain.errors import InputError, UnusableUtterance
+from cytrain.executor import Executor
 from cytrain.features.normaliser import Normaliser
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.file_list import Recording
@@ -35,33 +36,52 @@ def decode_recordings(
     settings: DecoderSettings,
     progress: Callable[[int, int], object] = lambda done, total: None,
     workers: int | None = None,
+    executor: Executor | None = None,
 ) -> Decoding:
-    """Recognise feature files with a model folder. The number of workers never changes the result.
+    """Recognise feature files with a model folder, on an executor or else on so many processes.
 
-    `progress` gets the utterances done and their total, from one thread at a time.
+    Neither changes the result. `progress` gets the utterances done and their total, from one thread
+    at a time.
     """
     hypotheses: list[Hypothesis] = []
+    load_logs: list[str] = []
 
-    def keep(hypothesis: Hypothesis) -> None:
-        hypotheses.append(hypothesis)
-        progress(len(hypotheses), len(recordings))
+    def keep(result: Hypothesis | str) -> None:
+        if isinstance(result, str):
+            load_logs.append(result)
+        else:
+            hypotheses.append(result)
+            progress(len(hypotheses), len(recordings))
 
-    count = max(1, min(workers or usable_cores(), len(recordings)))
-    with TemporaryDirectory(prefix="cytrain-decode-") as scratch:
+    executor = executor or Executor(workers or usable_cores())
+    with TemporaryDirectory(prefix="cytrain-decode-", dir=executor.shared_folder) as scratch:
         staged = stage(model, settings, scratch)
         for recording in recordings:
             check_features(recording, folder, staged.features.ceplen)
-        jobs = _normalised(recordings, folder, staged.features)
-        try:
-            with start_workers(staged, count) as pool:
-                run_in_order(jobs, partial(_recognise, pool), keep, count)
-        except DecoderFailure as failure:
-            raise InputError(
-                f"PocketSphinx cannot load {settings.language} with {model} and "
-                f"{settings.dictionary}: {failure}"
-            ) from None
-    warnings = [f"PocketSphinx: {complaint}" for complaint in complaints(pool.load_log)]
-    return Decoding(hypotheses, staged.warnings + warnings + _losses(hypotheses), pool.load_log)
+        sources = f"{settings.language} with {model} and {settings.dictionary}"
+        jobs = executor.divide(recordings, staged.features.learns)
+        executor.run(partial(_decode, staged, sources, folder), jobs, keep)
+    warnings = [f"PocketSphinx: {complaint}" for complaint in complaints(load_logs[0])]
+    return Decoding(hypotheses, staged.warnings + warnings + _losses(hypotheses), load_logs[0])
+
+
+def _decode(
+    staged: Staged,
+    sources: str,
+    folder: Folder,
+    recordings: Sequence[Recording],
+    threads: int,
+    commit: Callable[[Hypothesis | str], object],
+) -> None:
+    """Commit PocketSphinx's messages from loading, and then each hypothesis."""
+    count = max(1, min(threads, len(recordings)))
+    jobs = _normalised(recordings, folder, staged.features)
+    try:
+        with start_workers(staged, count) as pool:
+            commit(pool.load_log)
+            run_in_order(jobs, partial(_recognise, pool), commit, count)
+    except DecoderFailure as failure:
+        raise InputError(f"PocketSphinx cannot load {sources}: {failure}") from None
 
 
 def _normalised(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
@@ -22,12 +24,39 @@ from cytrain.training.tally import Tally
 _REPORT_EVERY = 64  # Utterances.
 
 
-@dataclass
+class _Job(NamedTuple):
+    part: Part
+    number: int  # From 1.
+    earlier: int  # Utterances in the parts before it.
+
+
+class _Counted(NamedTuple):
+    statistics: Statistics
+    tally: Tally
+    lost: list[str]
+
+
 class Corpus:
-    parts: Sequence[Part]
-    extractor: FeatureExtractor
-    segments_in: str | None = None  # A folder of phone segmentations to keep to.
-    segments_out: str | None = None  # A folder to write them to.
+    """`segments_in` is a folder of phone segmentations to keep to, `segments_out` one to write."""
+
+    def __init__(
+        self, parts: Sequence[Part], segments_in: str | None = None, segments_out: str | None = None
+    ) -> None:
+        self.segments_in, self.segments_out = segments_in, segments_out
+        self.jobs: list[_Job] = []
+        self.utterances = 0
+        for number, part in enumerate(parts, 1):
+            if len(part):
+                self.jobs.append(_Job(part, number, self.utterances))
+            self.utterances += len(part)
+        self._builder: GraphBuilder | None = None
+        self._graphs = b""
+
+    def name_graphs(self, builder: GraphBuilder) -> bytes:
+        """Name a builder's graphs, so that workers, which get copies of it, can keep them."""
+        if builder is not self._builder:
+            self._builder, self._graphs = builder, os.urandom(16)
+        return self._graphs
 
 
 class Pass:
@@ -43,6 +72,7 @@ class Pass:
         self._name = name
         self._advance = advance
         self._logged_likelihood = 0.0
+        self._total: Statistics | None = None
 
     @property
     def per_frame(self) -> float:
@@ -52,67 +82,92 @@ class Pass:
     def count(
         self, model: AcousticModel, builder: GraphBuilder, settings: PassSettings
     ) -> Statistics:
-        parts = self._corpus.parts
-        first, *later = (number for number, part in enumerate(parts, 1) if len(part))
-        total = self._count_part(first, model, builder, settings)
-        for number in later:
-            total.add(self._count_part(number, model, builder, settings))
+        work, corpus = self._work, self._corpus
+        numbers = [job.number for job in corpus.jobs]
+        task = _Counting(
+            model,
+            builder,
+            corpus.name_graphs(builder),
+            settings,
+            corpus.segments_in,
+            corpus.segments_out,
+            {number: work.project.buffer_folder(number) for number in numbers},
+            {number: work.log_path(f"{self._name}-{number}.bw.log") for number in numbers},
+        )
+        work.executor.run(task, corpus.jobs, self._commit)
         if has_lost_most(self.tally):
-            self._work.report_losses(self.tally, self.lost)
+            work.report_losses(self.tally, self.lost)
             raise InputError(
                 "over half of the corpus was lost, for the reasons above; check that the "
                 "transcripts match the audio and the dictionary"
             )
+        total, self._total = self._total, None
+        assert total is not None
         return total
 
-    def _count_part(
-        self, number: int, model: AcousticModel, builder: GraphBuilder, settings: PassSettings
-    ) -> Statistics:
-        corpus = self._corpus
-        utterances = corpus.parts[number - 1].with_graphs(builder.triphone_graph)
-        if corpus.segments_in:
-            folder, phones = Folder(corpus.segments_in, "phseg"), model.definition.phones
+    def _commit(self, result: _Counted | int) -> None:
+        if isinstance(result, int):
+            self._advance(result / self._corpus.utterances)
+            return
+        if self._total is None:
+            self._total = result.statistics
+        else:
+            self._total.add(result.statistics)
+        self.tally.add(result.tally)
+        self.lost += result.lost
+        self._logged_likelihood += float(f"{result.tally.log_likelihood:e}")
+
+
+@dataclass(frozen=True)
+class _Counting:
+    """The task of a pass. It reports how many utterances the pass has seen, and last its counts."""
+
+    model: AcousticModel
+    builder: GraphBuilder
+    graphs: bytes
+    settings: PassSettings
+    segments_in: str | None
+    segments_out: str | None
+    buffer_folders: dict[int, str]  # By the part's number, as are the logs.
+    logs: dict[int, str]
+
+    def __call__(self, job: _Job, threads: int, commit: Callable[[_Counted | int], object]) -> None:
+        utterances = job.part.with_graphs(self.builder.triphone_graph, self.graphs)
+        if self.segments_in:
+            folder, phones = Folder(self.segments_in, "phseg"), self.model.definition.phones
             utterances = (
                 each if each.problem else confine_to_segments(each, folder, phones)
                 for each in utterances
             )
-        accumulator = Accumulator(model, corpus.extractor, settings)
+        accumulator = Accumulator(self.model, FeatureExtractor(job.part.features), self.settings)
         lines: list[str] = []
-        earlier, total = self.tally.seen, sum(map(len, corpus.parts))
+        lost: list[str] = []
 
         def complain(level: str, message: str) -> None:
             lines.append(f"{level}: {message}\n")
 
-        log = PassLog(lines.append, complain, settings, earlier)
-        seen = earlier
+        log = PassLog(lines.append, complain, self.settings, job.earlier)
+        seen = job.earlier
 
         def report(outcome: Outcome) -> None:
             nonlocal seen
             recording = outcome.utterance.recording
             log.utterance(recording.name, outcome)
             if outcome.problem:
-                self.tally.lose(outcome.utterance.frames, outcome.problem)
-                self.lost.append(f"{recording.path}: {outcome.problem}")
-            else:
-                self.tally.use(outcome.utterance.frames)
-            if corpus.segments_out and outcome.segments is not None:
+                lost.append(f"{recording.path}: {outcome.problem}")
+            if self.segments_out and outcome.segments is not None:
                 name = f"{recording.given_id or recording.path}.phseg"
                 text = format_phone_segments(outcome.segments)
-                write_file(path_inside(corpus.segments_out, name), encode_text(text))
+                write_file(path_inside(self.segments_out, name), encode_text(text))
             seen += 1
             if seen % _REPORT_EVERY == 0:
-                self._advance(seen / total)
+                commit(seen)
 
-        accumulator.add(utterances, self._work.threads, report)
+        accumulator.add(utterances, threads, report)
         log.overall(accumulator.tally)
-        self.tally.rescued += accumulator.tally.rescued
-        self._logged_likelihood += float(f"{accumulator.tally.log_likelihood:e}")
-        statistics, folder_of_counts = (
-            accumulator.statistics,
-            self._work.project.buffer_folder(number),
-        )
-        statistics.save(folder_of_counts)
+        statistics, buffer_folder = accumulator.statistics, self.buffer_folders[job.number]
+        statistics.save(buffer_folder)
         statistics.round_as_stored()
-        lines.append(f"INFO: Counts saved to {folder_of_counts}")
-        self._work.log(f"{self._name}-{number}.bw", "".join(lines))
-        return statistics
+        lines.append(f"INFO: Counts saved to {buffer_folder}\n")
+        write_file(self.logs[job.number], encode_text("".join(lines)))
+        commit(_Counted(statistics, accumulator.tally, lost))

@@ -1,4 +1,4 @@
-"""Runs stages in one process: checks what it can first, and records what each has done."""
+"""Runs stages in order: checks what it can first, and records what each has done."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, check_features_are_current
 from cytrain.recipe.journal import Journal, Record
 from cytrain.recipe.observer import Observer
+from cytrain.recipe.queues import open_executor
 from cytrain.recipe.stages import Stage, has_tied_mixtures
 from cytrain.recipe.workspace import Workspace
 
-_LOCAL_QUEUES = ("Queue", "Queue::POSIX")
 _STAGES_FOR_ANY_MODEL = ("000", "00", "00a", "decode")
 
 
@@ -30,7 +30,7 @@ def run_stages(
         observer.result(f"Nothing to do: {config.source} switches off every stage that was named")
         return
     _refuse_unsupported(config, wanted)
-    with _only_run(work):
+    with _only_run(work), open_executor(work) as work.executor:
         journal = Journal(f"{work.state_folder}/{work.project.name}.json", config)
         if all(stage.folder != FEATURES for stage in wanted):
             check_features_are_current(work, journal)
@@ -74,11 +74,6 @@ def _with_replacer(stages: Sequence[Stage]) -> list[str]:
 
 
 def _refuse_unsupported(config: Config, stages: Sequence[Stage]) -> None:
-    queue = config.required("CFG_QUEUE_TYPE")
-    if queue not in _LOCAL_QUEUES:
-        raise config.bad_value(
-            "CFG_QUEUE_TYPE", "Queue or Queue::POSIX; clusters are not supported yet"
-        )
     for stage in stages:
         if stage.run is None:
             raise InputError(

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 
 from cytrain.errors import UnusableUtterance
 from cytrain.features.settings import FeatureSettings
@@ -11,48 +16,86 @@ from cytrain.formats.transcripts import Transcript
 from cytrain.graph.phones import PhoneGraph
 from cytrain.training.corpus import Folder, Utterance, prepare_utterances
 
-# An utterance's graph and its Python objects, beside its cepstra.
-_OVERHEAD_BYTES = 2048
-_OVERHEAD_BYTES_PER_FRAME = 16
+# Sizes in bytes that Python cannot tell. A test holds them to what the process really takes.
+_UTTERANCE = 400  # Its record, and the recording that it names.
+_GRAPH = 3700  # Its objects, and the padding of its two buffers.
+_NODE, _ARC, _LABEL = 20, 16, 10
 
-_Key = tuple[tuple[Recording, ...], Folder, FeatureSettings]
+
+@dataclass
+class _Kept:
+    """The first utterances of a part, and the first of those again with their graphs."""
+
+    plain: list[Utterance] = field(default_factory=list)
+    ready: list[Utterance] = field(default_factory=list)
+    graphs: object = None  # What tells those graphs from others.
 
 
 class FeatureStore:
-    """A part is kept whole or not at all, since live normalisation must start from its beginning."""
+    """Of a part that does not fit, the beginning is kept. Every pass reads in the same order, so
+    making room for what was read last would only drop what is needed next.
+
+    A pickled store holds nothing. It becomes the one that the receiving process has for this run.
+    """
 
     def __init__(self, budget: int) -> None:
-        self._budget = budget
-        self._parts: dict[_Key, tuple[list[Utterance], int]] = {}
+        self.budget = budget
+        self.used = 0
+        self._kept: dict[str, _Kept] = {}
+        self._wanted: frozenset[str] = frozenset()
+        self._edition = os.urandom(16)  # Of the feature files.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _resident_store, (self.budget, self._edition, self._wanted)
 
     def clear(self) -> None:
-        self._parts.clear()
+        """Call this when feature files change."""
+        self._keep(frozenset())
+        self._edition = os.urandom(16)
 
     def keep_only(self, parts: Sequence[Part]) -> None:
-        self._parts = {part.key: self._parts[part.key] for part in parts if part.key in self._parts}
+        self._keep(frozenset(part.key for part in parts))
 
-    def holds(self, key: _Key) -> bool:
-        return key in self._parts
-
-    def read(self, key: _Key) -> Iterator[Utterance]:
+    def read(self, part: Part, start: int = 0) -> Iterator[Utterance]:
         """Yield utterances that have cepstra, or a problem, but no graph."""
-        if key in self._parts:
-            yield from self._parts[key][0]
-            return
-        recordings, folder, features = key
-        room = self._budget - sum(size for _, size in self._parts.values())
-        kept, size = [], 0
-        texts = ((recording, None) for recording in recordings)
-        for utterance in prepare_utterances(texts, lambda _: None, folder, features):
-            size += _OVERHEAD_BYTES
-            size += utterance.frames * (4 * features.ceplen + _OVERHEAD_BYTES_PER_FRAME)
-            if size <= room:
-                kept.append(utterance)
-            else:
-                kept.clear()
+        plain = self._kept.setdefault(part.key, _Kept()).plain
+        while start < len(plain):  # It may shrink meanwhile, to make room for graphs.
+            yield plain[start]
+            start += 1
+        for place, utterance in enumerate(part.read_files(start), start):
+            if place == len(plain) and self.used + (size := _size(utterance)) <= self.budget:
+                plain.append(utterance)
+                self.used += size
             yield utterance
-        if size <= room:
-            self._parts[key] = kept, size
+
+    def read_with_graphs(
+        self, part: Part, graph_of: Callable[[list[str]], PhoneGraph], graphs: object
+    ) -> Iterator[Utterance]:
+        kept = self._kept.setdefault(part.key, _Kept())
+        if kept.graphs != graphs:
+            self.used -= sum(map(_size_of_graph, kept.ready))
+            kept.ready, kept.graphs = [], graphs
+        yield from kept.ready
+        start = len(kept.ready)
+        for place, plain in enumerate(self.read(part, start), start):
+            utterance = _with_graph(plain, graph_of, part.transcripts[place])
+            if place == len(kept.ready) < len(kept.plain):
+                kept.ready.append(utterance)
+                self.used += _size_of_graph(utterance)
+                while self.used > self.budget:
+                    self._drop_last(kept)
+            yield utterance
+
+    def _drop_last(self, kept: _Kept) -> None:
+        self.used -= _size(kept.plain.pop())
+        if len(kept.ready) > len(kept.plain):
+            self.used -= _size_of_graph(kept.ready.pop())
+
+    def _keep(self, wanted: frozenset[str]) -> None:
+        self._wanted = wanted
+        for key in self._kept.keys() - wanted:
+            kept = self._kept.pop(key)
+            self.used -= sum(map(_size, kept.plain)) + sum(map(_size_of_graph, kept.ready))
 
 
 class Part:
@@ -65,34 +108,67 @@ class Part:
         folder: Folder,
         features: FeatureSettings,
     ) -> None:
-        self.key = tuple(recording for recording, _ in texts), folder, features
+        self.features = features
+        self.transcripts = [transcript for _, transcript in texts]
+        self._recordings = [recording for recording, _ in texts]
         self._store = store
-        self._transcripts = [transcript for _, transcript in texts]
-        self._graph_of: Callable[[list[str]], PhoneGraph] | None = None
-        self._ready: list[Utterance] = []
+        self._folder = folder
+        contents = ascii([list(map(tuple, self._recordings)), folder, features])
+        self.key = hashlib.sha256(contents.encode()).hexdigest()
 
     def __len__(self) -> int:
-        return len(self._transcripts)
+        return len(self._recordings)
 
     def __iter__(self) -> Iterator[Utterance]:
-        return self._store.read(self.key)
+        return self._store.read(self)
 
-    def with_graphs(self, graph_of: Callable[[list[str]], PhoneGraph]) -> Iterator[Utterance]:
-        """The graphs are kept for as long as `graph_of` is the same."""
-        if graph_of == self._graph_of:
-            yield from self._ready
-            return
-        self._graph_of, self._ready = None, []
-        keeps = self._store.holds(self.key)
-        for utterance, transcript in zip(self, self._transcripts, strict=True):
-            recording, frames, cepstra = utterance[:3]
-            if cepstra is not None:
-                try:
-                    utterance = Utterance(recording, frames, cepstra, graph_of(transcript.words))
-                except UnusableUtterance as problem:
-                    utterance = Utterance(recording, frames, problem=problem.with_traceback(None))
-            if keeps:
-                self._ready.append(utterance)
-            yield utterance
-        if keeps:
-            self._graph_of = graph_of
+    def with_graphs(
+        self, graph_of: Callable[[list[str]], PhoneGraph], graphs: object
+    ) -> Iterator[Utterance]:
+        """`graphs` must change whenever `graph_of` or the transcripts do. Until then they are kept."""
+        return self._store.read_with_graphs(self, graph_of, graphs)
+
+    def read_files(self, start: int) -> Iterator[Utterance]:
+        # A normaliser that learns has to see the utterances before, too.
+        first = 0 if self.features.learns and start < len(self) else start
+        texts = ((recording, None) for recording in self._recordings[first:])
+        utterances = prepare_utterances(texts, lambda _: None, self._folder, self.features)
+        return islice(utterances, start - first, None)
+
+
+def _with_graph(
+    utterance: Utterance, graph_of: Callable[[list[str]], PhoneGraph], transcript: Transcript
+) -> Utterance:
+    recording, frames, cepstra = utterance[:3]
+    if cepstra is None:
+        return utterance
+    try:
+        return Utterance(recording, frames, cepstra, graph_of(transcript.words))
+    except UnusableUtterance as problem:
+        return Utterance(recording, frames, problem=problem.with_traceback(None))
+
+
+def _size(utterance: Utterance) -> int:
+    return _UTTERANCE + sys.getsizeof(utterance.cepstra)
+
+
+def _size_of_graph(utterance: Utterance) -> int:
+    if (graph := utterance.graph) is None:
+        return _UTTERANCE
+    return _GRAPH + _NODE * graph.node_count + _ARC * graph.arc_count + _LABEL * len(graph.labels)
+
+
+# A worker's store. There is one, so that the budget holds however many runs use the worker.
+_resident = FeatureStore(0)
+
+
+def _resident_store(budget: int, edition: bytes, wanted: frozenset[str]) -> FeatureStore:
+    if _resident._edition != edition:
+        _resident.clear()
+        _resident.budget, _resident._edition = budget, edition
+    _resident._keep(wanted)
+    return _resident
+
+
+def clear_resident_store() -> None:
+    _resident.clear()

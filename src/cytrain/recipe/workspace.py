@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 
+from cytrain.executor import Executor
 from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import check_writable, encode_text, write_file
 from cytrain.formats.transcripts import Transcript, read_transcripts
@@ -36,6 +37,7 @@ class Workspace:
         self.project = Project(config)
         self.observer = observer
         self.threads = threads
+        self.executor = Executor(threads)  # The runner puts a cluster here, if the cfg has one.
         self.resume = resume
         self.store = FeatureStore(config.integer("CFG_MEMORY_BUDGET") * _MEGABYTE)
         self.stage = ""
