@@ -133,6 +133,9 @@ def test_faults_on_the_cluster_are_named(tmp_path, scheduler):
     assert "$CFG_QUEUE_WAIT" in message
 
     configure(folder, CFG_QUEUE_WAIT=120, CFG_MIN_ITERATIONS=9999, CFG_MAX_ITERATIONS=9999)
+    with worker(env, tmp_path, "--preload", "import sys; sys.modules['cytrain'] = None"):
+        assert "has no cytrain" in stopped(folder, "run", env=env)
+
     with worker(env, tmp_path), start_recipe(folder, env, "-s", "000,20", "run") as run:
         until(lambda: any(folder.glob("logdir/20*/*.norm.log")))
         (feature := next(folder.glob("feat/f1/*"))).unlink()
@@ -230,6 +233,14 @@ def test_jobs_are_private_and_one_that_ends_is_replaced(tmp_path, batch_system):
     until(lambda: not is_alive(jobs()[1][0]))
     assert not private.exists()
     assert not list(tmp_path.rglob("injected"))
+
+
+def test_jobs_end_with_a_run_that_is_killed(tmp_path, batch_system):
+    env, jobs = batch_system
+    folder = demo_project(tmp_path / "project", CFG_QUEUE_TYPE="'Queue::Slurm'")
+    with start_recipe(folder, env, "run"):
+        until(lambda: any(folder.glob("logdir/20*/*.norm.log")))
+    until(lambda: not is_alive(jobs()[0][0]))
 
 
 @pytest.mark.parametrize("system", ["PBS", "SGE"])

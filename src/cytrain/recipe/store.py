@@ -18,7 +18,7 @@ from cytrain.training.corpus import Folder, Utterance, prepare_utterances
 
 # Sizes in bytes that Python cannot tell. A test holds them to what the process really takes.
 _UTTERANCE = 400  # Its record, and the recording that it names.
-_GRAPH = 3700  # Its objects, and the padding of its two buffers.
+_GRAPH = 4700  # Its objects, and the padding of its two buffers.
 _NODE, _ARC, _LABEL = 20, 16, 10
 
 

@@ -209,12 +209,15 @@ def _write_keys(folder: str) -> tuple[str, str]:
 def _logging_to(folder: str) -> Iterator[None]:
     """Keep Dask's messages off the screen."""
     check_writable(folder)
-    logger = logging.getLogger("distributed")
+    loggers = map(logging.getLogger, ("distributed", "distributed.client", "tornado.application"))
+    usual = {logger: logger.handlers for logger in loggers}  # Dask gives each its own.
     handler = logging.FileHandler(f"{folder}/dask.log", "w", "utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    usual, logger.handlers = logger.handlers, [handler]
+    for logger in usual:
+        logger.handlers = [handler]
     try:
         yield
     finally:
-        logger.handlers = usual
+        for logger, handlers in usual.items():
+            logger.handlers = handlers
         handler.close()

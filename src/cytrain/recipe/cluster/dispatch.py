@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import pickle
 import threading
-from bisect import insort
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor as Threads
@@ -69,7 +69,7 @@ class Dispatch:
         workers = self._pool.usable()
         self._take_back()
         busy = {self._homes[place] for place, future in self._futures.items() if not future.done()}
-        due = [place for place in self._waiting if place < first + _BACKLOG * len(workers)]
+        due = self._waiting[: bisect_left(self._waiting, first + _BACKLOG * len(workers))]
         own = {self._homes.get(place): place for place in reversed(due)}
         idle = [worker for worker in workers if worker not in busy]
         for worker in sorted(idle, key=lambda worker: worker not in own)[: len(due)]:

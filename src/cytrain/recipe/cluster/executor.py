@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from distributed.comm.core import CommClosedError
-
-from cytrain.errors import InputError
 from cytrain.executor import Executor
 from cytrain.recipe.cluster import parcels
 from cytrain.recipe.cluster.connections import Connection
 from cytrain.recipe.cluster.dispatch import Dispatch
-from cytrain.recipe.cluster.pool import LOST_SCHEDULER, Pool
+from cytrain.recipe.cluster.pool import Pool
 from cytrain.recipe.observer import Observer
 
 if TYPE_CHECKING:
@@ -57,7 +54,7 @@ class ClusterExecutor(Executor):
     def divide(self, items: Sequence[Item], in_sequence: bool = False) -> list[Sequence[Item]]:
         if in_sequence or not items:
             return [items]
-        with _plain_errors():
+        with self._pool.watched():
             workers = len(self._pool.usable())
         total = len(items)
         count = min(total, max(self._parts, workers, -(-total // _MOST_ITEMS)))
@@ -67,7 +64,7 @@ class ClusterExecutor(Executor):
         self, task: Task[Job, Result], jobs: Sequence[Job], commit: Callable[[Result], object]
     ) -> None:
         parcel = parcels.pack(task, self.shared_folder)
-        with _plain_errors():
+        with self._pool.watched():
             for result in Dispatch(
                 self._pool, self._fetcher, self._homes, parcel, self._pack(jobs)
             ):
@@ -86,13 +83,3 @@ class ClusterExecutor(Executor):
                 os.remove(path)
             self._packed = [(job, parcels.pack(job, self.shared_folder)) for job in jobs]
         return [path for _, path in self._packed]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error} on the cluster; install cytrain there as here") from None
-    except (CancelledError, CommClosedError):
-        raise InputError(LOST_SCHEDULER) from None
