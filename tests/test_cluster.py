@@ -243,6 +243,19 @@ def test_jobs_end_with_a_run_that_is_killed(tmp_path, batch_system):
     until(lambda: not is_alive(jobs()[0][0]))
 
 
+def test_a_worker_that_is_stuck_still_ends_when_it_is_closed(scheduler, tmp_path):
+    env, _ = scheduler
+    stuck = "import threading; threading.Thread(target=threading.Event().wait).start()"
+    kind = "cytrain.recipe.cluster.servers.PrivateWorker"
+    with (
+        worker(env, tmp_path, "--worker-class", kind, "--preload", stuck) as started,
+        Client(env["DASK_SCHEDULER_ADDRESS"]) as client,
+    ):
+        client.wait_for_workers(1, timeout=60)
+        started.terminate()
+        assert started.wait(60) == 1
+
+
 @pytest.mark.parametrize("system", ["PBS", "SGE"])
 def test_qsub_gets_the_queue_and_its_jobs_do_the_work(tmp_path, batch_system, local, system):
     env, jobs = batch_system
