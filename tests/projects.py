@@ -37,9 +37,9 @@ def sphinxtrain(folder, *arguments, **options):
     return run("sphinxtrain", *arguments, cwd=folder, **options)
 
 
-def stopped(folder, *arguments):
+def stopped(folder, *arguments, **options):
     """Run a command that must stop, and return what it said last."""
-    result = sphinxtrain(folder, *arguments, check=False)
+    result = sphinxtrain(folder, *arguments, check=False, **options)
     assert result.returncode != 0, result.stdout
     return result.stderr
 

@@ -215,7 +215,7 @@ def test_given_questions_and_the_vocabulary_stage(tmp_path):
     ("settings", "arguments", "cause"),
     [
         ({"CFG_MMIE": "'yes'"}, ["run"], "stage 60 (Making lattices), which is not supported yet"),
-        ({"CFG_QUEUE_TYPE": "'Queue::PBS'"}, ["run"], "clusters are not supported"),
+        ({"CFG_QUEUE_TYPE": "'Queue::SLURM'"}, ["run"], "Queue::Slurm"),
         ({"DEC_CFG_LANGUAGEMODEL": "'absent.lm'"}, ["run"], "absent.lm: cannot be read"),
         ({"CFG_NPART": "(2"}, ["run"], "syntax error"),
         ({"DEC_CFG_MODEL_NAME": "'other'"}, ["run"], "such as demo.cd_cont_70"),

@@ -9,6 +9,7 @@ import pytest
 
 from cytrain.cpu import usable_kernels
 from cytrain.errors import InputError
+from cytrain.executor import Executor
 from cytrain.formats.files import write_files
 from cytrain.formats.gaussians import Gaussians
 from cytrain.formats.mdef import POSITIONS, encode_mdef
@@ -24,6 +25,7 @@ from cytrain.formats.trees import (
 from cytrain.tools.program import run_program
 from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, Growth, TreeBuilder, TreeSettings
 from cytrain.training.trees.prune import prune_trees
+from cytrain.training.trees.sharing import grow_trees
 from cytrain.training.trees.tie import tie_states
 from support import contents, execute, flags, needs_debian, refusal, run, run_debian
 from tree_support import PHONES, SPEECH, random_model, random_questions, save
@@ -82,7 +84,7 @@ def test_gain_of_one_split_by_hand():
 
 def test_leaves_hold_the_triphones_that_their_questions_lead_to():
     model = random_model(2, unseen=0, triphones=600)
-    trees = TreeBuilder(model, QUESTIONS, STOCK).build_all(2)
+    trees = grow_trees(Executor(2), model, QUESTIONS, STOCK)
     tied = tie_states(model.mdef, trees, QUESTIONS)
     contexts = np.reshape(model.mdef.contexts, (-1, 4))
     senone = model.mdef.ci_senone_count
@@ -104,7 +106,7 @@ def test_trees_depend_on_neither_threads_nor_kernels_nor_files(continuous, tmp_p
     results = []
     for threads, kernels in enumerate(usable_kernels(), 1):
         monkeypatch.setenv("CYTRAIN_KERNELS", kernels)
-        results.append(TreeBuilder(model, QUESTIONS, STOCK).build_all(threads))
+        results.append(grow_trees(Executor(threads), model, QUESTIONS, STOCK))
     write_files(encode_trees(results[0], str(tmp_path)))
     stored = read_trees(str(tmp_path), results[0])
     assert all(trees == stored for trees in results)

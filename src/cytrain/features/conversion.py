@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from cytrain.errors import InputError
+from cytrain.executor import Executor
 from cytrain.features.front_end import FrontEnd
 from cytrain.formats.audio import RawFormat, one_channel, open_audio, resample
 from cytrain.formats.cepstra import encode_cepstra
@@ -81,14 +83,16 @@ def convert_audio(
     options: AudioOptions = _ADAPTING,
     progress: Callable[[str], object] | None = None,
     encode: Callable[[memoryview], bytes] = encode_cepstra,
+    executor: Executor | None = None,
 ) -> list[str]:
     """Write a feature file for each (audio path, feature path). See `convert_files`."""
     return convert_files(
         paths,
-        lambda path: audio_features(path, front_end, options),
+        partial(audio_features, front_end=front_end, options=options),
         1 if front_end.settings.dither else threads,
         progress,
         encode,
+        None if front_end.settings.dither else executor,
     )
 
 
@@ -98,6 +102,7 @@ def convert_files(
     threads: int,
     progress: Callable[[str], object] | None = None,
     encode: Callable[[memoryview], bytes] = encode_cepstra,
+    executor: Executor | None = None,
 ) -> list[str]:
     """Write `compute(source)` for each distinct (source, target), and return notes to say once.
 
@@ -110,15 +115,6 @@ def convert_files(
     counts: Counter[str] = Counter()
     examples: dict[str, str] = {}
 
-    def convert(pair: tuple[str, str]) -> tuple[str, list[str] | InputError]:
-        source, target = pair
-        try:
-            values, notes, _ = compute(source)
-        except InputError as fault:
-            return source, fault.with_traceback(None)
-        write_file(target, encode(values))
-        return source, notes
-
     def record(result: tuple[str, list[str] | InputError]) -> None:
         source, outcome = result
         if isinstance(outcome, InputError):
@@ -130,12 +126,32 @@ def convert_files(
         if progress:
             progress(source)
 
-    run_in_order(pairs, convert, record, max(1, min(threads, len(pairs))))
+    executor = executor or Executor(threads)
+    executor.run(partial(_convert, compute, encode), executor.divide(pairs), record)
     _refuse(faults, len(pairs))
     return [
         f"{note}: {count} of {len(pairs)} files, such as {examples[note]}"
         for note, count in counts.items()
     ]
+
+
+def _convert(
+    compute: Callable[[str], Features],
+    encode: Callable[[memoryview], bytes],
+    pairs: Sequence[tuple[str, str]],
+    threads: int,
+    commit: Callable[[tuple[str, list[str] | InputError]], object],
+) -> None:
+    def convert(pair: tuple[str, str]) -> tuple[str, list[str] | InputError]:
+        source, target = pair
+        try:
+            values, notes, _ = compute(source)
+        except InputError as fault:
+            return source, fault.with_traceback(None)
+        write_file(target, encode(values))
+        return source, notes
+
+    run_in_order(pairs, convert, commit, max(1, min(threads, len(pairs))))
 
 
 def _check_paths(pairs: list[tuple[str, str]]) -> None:

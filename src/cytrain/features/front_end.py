@@ -53,6 +53,9 @@ class FrontEnd:
         kernels = import_kernels("cytrain.features.cepstra_simd")
         self._analyser: Analyser = kernels.Analyser(settings, make_tables(settings))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return FrontEnd, (self.settings, self._parity, self._block_size)
+
     def compute(self, samples: memoryview) -> memoryview:
         """Return frames x `settings.width` floats, flat, for one channel of 16-bit samples."""
         size, shift = self._size, self._shift

@@ -20,3 +20,8 @@ class FeatureSettings(NamedTuple):
     lda: str | None = None
     ldadim: int = 0
     svspec: str | None = None
+
+    @property
+    def learns(self) -> bool:
+        """Tell whether an utterance's normalisation depends on the utterances before it."""
+        return CMN_KINDS[self.cmn] == "live" or self.agc == "emax"

@@ -69,7 +69,7 @@ def decode_test_set(work: Workspace) -> None:
     for path in [*inputs, *glob(f"{escape(_decoded_model(work))}/*")]:
         work.use(path)
     work.use_listed(project.test_lists.file_list, project.test_feature_folder)
-    score = decode(config, lambda done, total: work.observer.advance(done / total))
+    score = decode(config, lambda done, total: work.observer.advance(done / total), work.executor)
     for warning in score.warnings:
         work.warn(warning)
     work.produced(

@@ -12,6 +12,7 @@ from cytrain.decoding.settings import LANGUAGES, DecoderSettings
 from cytrain.decoding.staging import NO_FULL_COVARIANCES
 from cytrain.decoding.vocabulary import check_language_model
 from cytrain.errors import InputError
+from cytrain.executor import Executor
 from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import check_writable, encode_text, read_text, write_files
 from cytrain.formats.transcripts import Transcript, read_transcripts
@@ -55,7 +56,9 @@ def check_decode_inputs(config: Config) -> list[str]:
     return warnings + check_language_model(settings.language, dictionary, fillers)
 
 
-def decode(config: Config, progress: Callable[[int, int], object]) -> Score:
+def decode(
+    config: Config, progress: Callable[[int, int], object], executor: Executor | None = None
+) -> Score:
     """Write the result files and logs. `progress` gets the utterances done and their total."""
     project = Project(config)
     settings = decoder_settings(config)
@@ -69,7 +72,9 @@ def decode(config: Config, progress: Callable[[int, int], object]) -> Score:
         check_writable(os.path.dirname(stem))
 
     model = f"{project.models_folder}/{config.required('DEC_CFG_MODEL_NAME')}"
-    decoding = decode_recordings(recordings, project.test_feature_folder, model, settings, progress)
+    decoding = decode_recordings(
+        recordings, project.test_feature_folder, model, settings, progress, executor=executor
+    )
     score = score_hypotheses(references, decoding.hypotheses, by_character, cased_ids)
     write_files(
         {

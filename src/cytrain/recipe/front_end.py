@@ -92,6 +92,7 @@ def compute_features(work: Workspace) -> None:
         work.threads,
         options,
         lambda _: work.observer.advance(next(done) / len(jobs)),
+        executor=work.executor,
     )
     for note in notes:
         work.observer.note(note)

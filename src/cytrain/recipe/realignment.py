@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from cytrain.alignment import outputs
-from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
-from cytrain.alignment.corpus import Speech, read_speech
+from cytrain.alignment.aligner import AlignSettings, Outcome
+from cytrain.alignment.corpus import Speech
 from cytrain.alignment.result import Alignment
+from cytrain.alignment.sharing import AlignmentTask
 from cytrain.errors import InputError, UnusableUtterance
-from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.dictionary import base_word, read_dictionary
 from cytrain.formats.files import encode_text, remove_file, write_files
 from cytrain.formats.transcripts import SENTENCE_END, SENTENCE_START, Transcript
@@ -155,8 +155,6 @@ class _Realignment:
             weight_floor=1e-8,
             parity=work.parity,
         )
-        extractor = FeatureExtractor(self.features)
-        aligner = Aligner(self.model, extractor, self.lexicon, self.pauses, settings)
         folder = work.use_listed(work.project.given_lists.file_list, work.project.feature_folder)
         lost = []
 
@@ -173,9 +171,8 @@ class _Realignment:
                 self.lines.append(outputs.transcript_line(self._worded(speech, outcome), name))
             work.observer.advance(len(self.lines) / len(self.texts))
 
-        for part in parts:
-            aligner.align_all(read_speech(part, folder, self.features), work.threads, report)
-        tally = aligner.tally
+        task = AlignmentTask(self.model, self.lexicon, self.pauses, settings, folder, self.features)
+        tally = task.run(work.executor, parts, report)
         summary = f"{tally.utterances} of {tally.seen} utterances aligned"
         path = work.log(log, *(f"ERROR: {line}" for line in lost), f"INFO: {summary}")
         if has_lost_most(tally):

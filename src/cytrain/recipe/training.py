@@ -6,7 +6,6 @@ import shutil
 from dataclasses import asdict, dataclass, replace
 from glob import escape, glob
 
-from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.files import read_bytes
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.recipe.convergence import Convergence
@@ -135,7 +134,7 @@ class _Trainer:
         used = {work.project.buffer_folder(n) for n, part in enumerate(parts, 1) if len(part)}
         for stale in set(glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")) - used:
             shutil.rmtree(stale)
-        return Corpus(parts, FeatureExtractor(features), plan.segments_in, plan.segments_out)
+        return Corpus(parts, plan.segments_in, plan.segments_out)
 
     def _companions(self) -> dict[str, bytes]:
         """Return the files that make a model's parameters a whole model."""

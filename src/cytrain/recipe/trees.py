@@ -14,10 +14,11 @@ from cytrain.formats.trees import encode_trees, read_trees, tree_names
 from cytrain.recipe.models import phones_of, states_of
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.inventory import dictionary_triphones, untied_mdef
-from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, TreeBuilder, TreeSettings
+from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, TreeSettings
 from cytrain.training.trees.discover import QuestionSettings, discover_questions, unseen_phones
 from cytrain.training.trees.prune import prune_trees
 from cytrain.training.trees.questions import unknown_phones
+from cytrain.training.trees.sharing import grow_trees
 from cytrain.training.trees.states import StateModel
 from cytrain.training.trees.tie import tie_states
 
@@ -34,7 +35,7 @@ def build_trees(work: Workspace) -> None:
     )
     questions = _questions(work, model.definition.phones.names)
     settings = TreeSettings(RECIPE_STATE_WEIGHTS[states_of(config)], all_phones=all_phones)
-    trees = TreeBuilder(StateModel.of(model, True), questions, settings).build_all(work.threads)
+    trees = grow_trees(work.executor, StateModel.of(model, True), questions, settings)
     work.write(encode_trees(trees, project.tree_folder()))
     for name, tree in trees.items():
         work.log(f"buildtree.{name.phone}.{name.state}", f"INFO: {tree.leaves} leaves")

@@ -26,7 +26,7 @@ _PROJECT = (
     Variable("CFG_VERBOSE", "If set to 0, only warnings and results reach the screen", "0"),
     Variable("CFG_LIST_DIR", "The folder of the lists and dictionaries"),
     Variable("CFG_LOG_DIR", "The folder of the logs"),
-    Variable("CFG_QMGR_DIR", "The folder for the output of queued jobs"),
+    Variable("CFG_QMGR_DIR", "The folder for the output of queued jobs", "{CFG_BASE_DIR}/qmanager"),
     Variable("CFG_BWACCUM_DIR", "The folder of the Baum-Welch counts"),
     Variable("CFG_MODEL_DIR", "Where transforms and the models for alignment are looked for"),
     Variable("CFG_PARITY", "Write SphinxTrain's bytes even where its result is wrong", "no"),
@@ -107,8 +107,13 @@ _TRAINING = (
         "CFG_MEMORY_BUDGET", "Megabytes of features and graphs to keep between passes", "1024"
     ),
     Variable("CFG_NPART", "Parts whose counts are summed apart; it affects rounding", "1"),
-    Variable("CFG_QUEUE_TYPE", "Where jobs run: Queue, Queue::POSIX or Queue::PBS", "Queue"),
-    Variable("CFG_QUEUE_NAME", "The PBS queue; if absent, the cluster's default"),
+    Variable(
+        "CFG_QUEUE_TYPE",
+        "Here (Queue, Queue::POSIX) or on Queue::Dask, Queue::PBS, Queue::Slurm or Queue::SGE",
+        "Queue",
+    ),
+    Variable("CFG_QUEUE_NAME", "The queue or Slurm partition; if absent, the cluster's default"),
+    Variable("CFG_QUEUE_WAIT", "Seconds to wait while a cluster has no worker", "3600"),
 )
 # All but the first apply only with CFG_MULTIPRON_TRAINING, and without parity.
 _PRONUNCIATIONS = (

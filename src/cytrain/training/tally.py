@@ -26,6 +26,15 @@ class Tally:
         self.lost_utterances[problem.reason] = self.lost_utterances.get(problem.reason, 0) + 1
         self.lost_frames[problem.reason] = self.lost_frames.get(problem.reason, 0) + frames
 
+    def add(self, other: Tally) -> None:
+        self.utterances += other.utterances
+        self.frames += other.frames
+        self.log_likelihood += other.log_likelihood
+        self.rescued += other.rescued
+        for reason, count in other.lost_utterances.items():
+            self.lost_utterances[reason] = self.lost_utterances.get(reason, 0) + count
+            self.lost_frames[reason] = self.lost_frames.get(reason, 0) + other.lost_frames[reason]
+
     @property
     def seen(self) -> int:
         return self.utterances + sum(self.lost_utterances.values())

@@ -9,7 +9,7 @@ from math import isfinite
 
 from cytrain.errors import InputError, suggestion
 from cytrain.formats.questions import Question
-from cytrain.formats.trees import ALL_PHONES, Tree, TreeName, tree_names
+from cytrain.formats.trees import ALL_PHONES, Tree, TreeName
 from cytrain.records import NamedTuple
 from cytrain.training.trees.growth import grow_tree
 from cytrain.training.trees.mixtures import Mixtures
@@ -93,13 +93,6 @@ class TreeBuilder:
         if counts and min(counts) > 0 and not isfinite(tree.scores[0]):
             raise InputError(f"the statistics of {name.phone} overflow; is the model damaged?")
         return tree
-
-    def build_all(self, threads: int) -> dict[TreeName, Tree]:
-        """Build every tree that pruning and tying need."""
-        from cytrain.parallel import map_in_order
-
-        names = tree_names(self._mdef, self._settings.all_phones)
-        return dict(zip(names, map_in_order(self.build, names, threads), strict=True))
 
     def _seen_triphones(self, phone: str) -> tuple[array[int], array[int], list[float]]:
         """Return their contexts, their senones and the counts of those."""
