@@ -99,6 +99,7 @@ def compute_features(work: Workspace) -> None:
             work.threads,
             options,
             lambda _: work.observer.advance(next(done) / total),
+            executor=work.executor,
         )
         for front_end, pairs in front_ends
     ]

@@ -10,11 +10,11 @@ from functools import partial
 from typing import NamedTuple
 
 from cytrain.alignment import outputs
-from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
-from cytrain.alignment.corpus import Speech, read_speech
+from cytrain.alignment.aligner import AlignSettings, Outcome
+from cytrain.alignment.corpus import Speech
 from cytrain.alignment.result import Alignment
+from cytrain.alignment.sharing import AlignmentTask
 from cytrain.errors import InputError, UnusableUtterance
-from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.dictionary import base_word, read_dictionary
 from cytrain.formats.file_list import Recording
 from cytrain.formats.files import encode_text, remove_file, write_files
@@ -198,8 +198,6 @@ class Realignment:
             weight_floor=1e-8,
             parity=work.parity,
         )
-        extractor = FeatureExtractor(self.features)
-        aligner = Aligner(self.model, extractor, self.lexicon, self.pauses, settings)
         work.use_listed(work.project.given_lists.file_list, folder)
         results = []
 
@@ -217,8 +215,8 @@ class Realignment:
                 results.append(Aligned(recording, speech.frames, line, outcome.score))
             work.observer.advance((turn[0] + len(results) / len(self.texts)) / turn[1])
 
-        for part in parts:
-            aligner.align_all(read_speech(part, folder, self.features), work.threads, report)
+        task = AlignmentTask(self.model, self.lexicon, self.pauses, settings, folder, self.features)
+        task.run(work.executor, parts, report)
         return results
 
     def _worded(self, speech: Speech, alignment: Alignment) -> Alignment:

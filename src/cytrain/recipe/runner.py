@@ -1,4 +1,4 @@
-"""Runs stages in one process: checks what it can first, and records what each has done."""
+"""Runs stages in order: checks what it can first, and records what each has done."""
 
 from __future__ import annotations
 
@@ -12,11 +12,10 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, check_features_are_current
 from cytrain.recipe.journal import Journal, Record
 from cytrain.recipe.observer import Observer
+from cytrain.recipe.queues import open_executor
 from cytrain.recipe.report.recorder import Recorder
 from cytrain.recipe.stages import Stage
 from cytrain.recipe.workspace import Workspace
-
-_LOCAL_QUEUES = ("Queue", "Queue::POSIX")
 
 
 def run_stages(
@@ -32,29 +31,34 @@ def run_stages(
         return
     with _only_run(work), recorder.run(work.state_folder):
         _refuse_unsupported(config, wanted)
-        journal = recorder.journal = Journal(
-            f"{work.state_folder}/{work.project.name}.json", config
-        )
+        journal = Journal(f"{work.state_folder}/{work.project.name}.json", config)
+        recorder.journal = journal
         if all(stage.folder != FEATURES for stage in wanted):
             check_features_are_current(work, journal)
         for stage in wanted:
             if stage.check_first:
                 stage.check_first(work)
+        with open_executor(work) as work.executor:
+            _run_in_turn(work, journal, recorder, wanted)
 
-        current: Sequence[str] = ()
-        for place, stage in enumerate(wanted):
-            if resume and stage.folder not in current:
-                group = _with_replacer(wanted[place:])
-                current = group if journal.are_current(group) else ()
-            observer.begin(f"MODULE: {stage.number} {stage.title}")
-            if stage.folder in current:
-                observer.detail("Nothing has changed since it was done")
-                for text in journal.records[stage.folder].results:
-                    observer.result(text)
-            else:
-                with recorder.stage(stage, resume):
-                    _run_stage(work, journal, stage)
-            observer.end()
+
+def _run_in_turn(
+    work: Workspace, journal: Journal, recorder: Recorder, stages: Sequence[Stage]
+) -> None:
+    current: Sequence[str] = ()
+    for place, stage in enumerate(stages):
+        if work.resume and stage.folder not in current:
+            group = _with_replacer(stages[place:])
+            current = group if journal.are_current(group) else ()
+        recorder.begin(f"MODULE: {stage.number} {stage.title}")
+        if stage.folder in current:
+            recorder.detail("Nothing has changed since it was done")
+            for text in journal.records[stage.folder].results:
+                recorder.result(text)
+        else:
+            with recorder.stage(stage, work.resume):
+                _run_stage(work, journal, stage)
+        recorder.end()
 
 
 def _run_stage(work: Workspace, journal: Journal, stage: Stage) -> None:
@@ -78,11 +82,6 @@ def _with_replacer(stages: Sequence[Stage]) -> list[str]:
 
 
 def _refuse_unsupported(config: Config, stages: Sequence[Stage]) -> None:
-    queue = config.required("CFG_QUEUE_TYPE")
-    if queue not in _LOCAL_QUEUES:
-        raise config.bad_value(
-            "CFG_QUEUE_TYPE", "Queue or Queue::POSIX; clusters are not supported yet"
-        )
     for stage in stages:
         if stage.run is None:
             raise InputError(

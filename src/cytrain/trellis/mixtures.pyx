@@ -186,7 +186,9 @@ cdef class MixtureScorer(Scorer):
         if self.listed_count == 0:
             return -INFINITY
         cdef Densities densities = self.model.stream_of(self.codebooks.ids[0], stream)
-        cdef const double* scores = &self.blocks.store[self.entries[0] + stream * self.blocks.stream_cells]
+        cdef const double* scores = &self.blocks.store[
+            self.entries[0] + stream * self.blocks.stream_cells
+        ]
         cdef const float* features = &self.blocks.features[
             frame * self.model.dimensions + self.model.stream_starts[stream]
         ]
