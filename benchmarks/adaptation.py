@@ -12,10 +12,10 @@ from pathlib import Path
 import jiwer
 import pocketsphinx
 import soundfile
-from measure import OURS, SHARED, once, program_folders
+from measure import FOLDERS, OURS, SHARED, once
 
 STOCK = Path(pocketsphinx.get_model_path()) / "en-us/en-us"
-PROGRAMS = program_folders()[OURS]
+PROGRAMS = FOLDERS[OURS]
 FILES = {
     "meanfn": "means",
     "varfn": "variances",

@@ -8,22 +8,17 @@ import logging
 import pickle
 import tempfile
 import time
-from array import array
 from contextlib import contextmanager
 from functools import partial
 
-import numpy as np
 from distributed import Client, LocalCluster
-from measure import SHARED
-from workloads import FRAMES_AN_HOUR
+from workloads import ARCTIC, FRAMES_AN_HOUR, GAUSSIANS, SENONES, large_model, padded
 
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.file_list import read_file_list
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.graph.builder import GraphBuilder, GraphSettings
-from cytrain.model.acoustic import AcousticModel, ModelFiles
-from cytrain.model.definition import ModelDefinition
 from cytrain.model.lexicon import Lexicon
 from cytrain.recipe.cluster import parcels
 from cytrain.recipe.cluster.executor import ClusterExecutor
@@ -32,13 +27,10 @@ from cytrain.recipe.snapshots import save_snapshot
 from cytrain.recipe.store import FeatureStore, Part
 from cytrain.training.accumulate import Accumulator, PassSettings, empty_statistics
 from cytrain.training.corpus import Folder
-from cytrain.training.splitting import split_model
 from cytrain.training.update import updated_model
 from cytrain.trellis.search import Search
 
-SENONES, GAUSSIANS = 5000, 32
 HOURS, WORKERS, CORES = (1000, 10_000), (16, 64, 256), 8
-ARCTIC = SHARED / "corpora/arctic"
 FEATURES = FeatureSettings(cmn="batch")
 SETTINGS = PassSettings(
     Search(forward_beam=1e-90, backward_beam=1e-10), GAUSSIANS, variance_floor=1e-4, centred=True
@@ -54,27 +46,6 @@ def seconds(work):
         work()
         times.append(time.perf_counter() - started)
     return min(times)
-
-
-def padded(values, senones):
-    """Repeat the values of the first so many senones up to SENONES."""
-    return array("f", np.resize(values, len(values) // senones * SENONES).tobytes())
-
-
-def large_model():
-    """Return the model, and how many of its senones are in use."""
-    model = AcousticModel.load(ModelFiles.in_folder(str(SHARED / "parity/models/arctic-cd8")))
-    while (size := model.means.shape.densities) < GAUSSIANS:
-        model = split_model(model, size, False)
-    senones, shape = len(model.codebook_of), model.means.shape._replace(codebooks=SENONES)
-    return senones, AcousticModel(
-        ModelDefinition(model.definition.mdef._replace(senone_count=SENONES)),
-        array("i", range(SENONES)),
-        model.means._replace(shape=shape, values=padded(model.means.values, senones)),
-        model.variances._replace(shape=shape, values=padded(model.variances.values, senones)),
-        model.weights._replace(shape=shape.table, values=padded(model.weights.values, senones)),
-        model.transitions,
-    )
 
 
 def audio_cost(model):

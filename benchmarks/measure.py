@@ -17,17 +17,16 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def program_folders():
-    """Return the folder of programs of each trainer that is here, ours first."""
-    folders = {
-        OURS: Path(sys.executable).parent,
-        "SphinxTrain": os.environ.get("SPHINXTRAIN_BIN"),
-        "Debian": "/usr/lib/sphinxtrain",
-        "pstrain": os.environ.get("PSTRAIN_BIN"),
-    }
-    return {
-        name: Path(path) for name, path in folders.items() if path and Path(path, "bw").exists()
-    }
+_PLACES = {
+    OURS: Path(sys.executable).parent,
+    "SphinxTrain": os.environ.get("SPHINXTRAIN_BIN"),
+    "Debian": "/usr/lib/sphinxtrain",
+    "pstrain": os.environ.get("PSTRAIN_BIN"),
+}
+# The folder of programs of each trainer that is here, ours first.
+FOLDERS = {name: Path(path) for name, path in _PLACES.items() if path and Path(path, "bw").exists()}
+PEERS = [name for name in FOLDERS if name != OURS]
+_MOST_RUNS, _ENOUGH_SECONDS = 9, 3
 
 
 def once(command, folder):
@@ -44,13 +43,16 @@ def once(command, folder):
     return Cost(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1000)
 
 
-def best(command, folder, runs):
-    """Return the least of each cost over several runs."""
-    return Cost(*map(min, zip(*(once(command, folder) for _ in range(runs)), strict=True)))
+def best(command, folder):
+    """Return the least of each cost, over as many runs as fit into a few seconds."""
+    costs = []
+    while len(costs) < _MOST_RUNS and sum(cost.wall for cost in costs) < _ENOUGH_SECONDS:
+        costs.append(once(command, folder))
+    return Cost(*map(min, zip(*costs, strict=True)))
 
 
 def print_header(title, peers):
-    columns = [title, OURS, *peers, "speed-up", "CPU share", "our memory"]
+    columns = [title, OURS, *peers, *["speed-up", "CPU share"] * bool(peers), "our memory"]
     print("\n| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns), flush=True)
 
 
@@ -60,6 +62,6 @@ def print_row(label, costs, peers):
     cells = [f"{costs[name].wall:.3f} s" if name in costs else "-" for name in (OURS, *peers)]
     if rivals := [costs[name] for name in peers if name in costs]:
         cells += [f"{min(rivals).wall / ours.wall:.1f}x", f"{ours.cpu / min(rivals).cpu:.2f}"]
-    else:
+    elif peers:
         cells += ["-", "-"]
     print(f"| {label} | {' | '.join(cells)} | {ours.megabytes:.0f} MB |", flush=True)

@@ -1,25 +1,116 @@
-"""Large projects made from AN4: python benchmarks/workloads.py FOLDER HOURS
+"""What the benchmarks run on. `python benchmarks/workloads.py FOLDER HOURS` makes a large project.
 
-Run one with `sphinxtrain -f 00 run`, since it has features but no audio. An hour takes 21 MB.
+Run that with `sphinxtrain -f 00 run`, since it has features but no audio. An hour takes 21 MB.
 """
 
+import re
 import shutil
 import sys
+import tempfile
+from array import array
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from measure import SHARED
+import pocketsphinx
+from measure import FOLDERS, OURS, SHARED, once
 
 from cytrain.formats.cepstra import encode_cepstra, read_cepstra
 from cytrain.formats.file_list import read_file_list
+from cytrain.formats.files import write_files
+from cytrain.formats.mdef import encode_mdef
 from cytrain.formats.transcripts import read_transcripts
+from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.model.definition import ModelDefinition
 from cytrain.recipe.setup import set_up_project
+from cytrain.training.splitting import split_model
 
-AN4 = SHARED / "corpora/an4"
+AN4, ARCTIC = SHARED / "corpora/an4", SHARED / "corpora/arctic"
+SENONES, GAUSSIANS = 5000, 32
 FRAMES_AN_HOUR = 100 * 3600
 _COEFFICIENTS = 13
 _SPREAD = 0.1  # Of the gains around 1, and of the noise in standard deviations of the cepstra.
+
+
+def new_project(folder, name, setter, settings="", tying=".cont."):
+    """Set up a project on a corpus, and return it with the stages that lead to its finished model."""
+    corpus, project = SHARED / "corpora" / name, Path(tempfile.mkdtemp(dir=folder))
+    shutil.copytree(corpus / "etc", project / "etc", copy_function=shutil.copyfile)
+    (project / "etc").chmod(0o755)
+    source = "wav" if (corpus / "wav").is_dir() else "feat"
+    (project / source).symlink_to(corpus / source)
+    once([setter / "sphinxtrain", "-t", name, "setup"], project)
+    cfg = project / "etc/sphinx_train.cfg"
+    text = cfg.read_text().replace("\n$CFG_DONE =", f"\n{settings}\n$CFG_DONE =")
+    text = text.replace("\n$CFG_HMM_TYPE = '.cont.'", f"\n$CFG_HMM_TYPE = '{tying}'")
+    if name == "arctic":
+        text = text.replace("TIED_STATES = 200", "TIED_STATES = 1000").replace(".lm.DMP", ".lm")
+    cfg.write_text(text)
+    return project, "000," * (source == "wav") + "00,05,20,21,30,40,45,50,90"
+
+
+def workshop(folder):
+    """Gather the inputs of benchmarks/jobs.py in one folder."""
+    folder.mkdir()
+    stock = Path(pocketsphinx.get_model_path(), "en-us")
+    trained, _ = new_project(folder, "arctic", FOLDERS[OURS])
+    once([FOLDERS[OURS] / "sphinxtrain", "-s", "20,30,40,45", "run"], trained)
+    links = {"an4": AN4, "arctic": ARCTIC, "models": SHARED / "parity/models"}
+    for name, target in (links | {"trained": trained, "stock": stock / "en-us"}).items():
+        (folder / name).symlink_to(target)
+
+    _, model = large_model()
+    write_files(model.encode_parameters(ModelFiles.in_folder(str(folder / "large"))))
+    (folder / "large/mdef").write_bytes(encode_mdef(model.definition.mdef))
+    own = (ARCTIC / "etc/arctic.dic").read_text().splitlines()
+    known = {re.split(r"[(\s]", line)[0] for line in own}
+    others = (stock / "cmudict-en-us.dict").read_text().splitlines()
+    others = [line for line in others if re.split(r"[(\s]", line)[0] not in known]
+    (folder / "large.dic").write_text("\n".join([*own, *others, ""]))
+    for corpus in (ARCTIC, AN4):
+        text = (corpus / f"etc/{corpus.name}_train.transcription").read_text()
+        (folder / f"{corpus.name}.words").write_text(re.sub(r"</?s> ", "", text))
+    (folder / "twenty").write_text("".join(text.splitlines(keepends=True)[:20]))
+    (folder / "copies").write_text("".join(f"{senone} 0\n" for senone in range(102)))
+    _join_an4(folder, "joined", 30)
+    _join_an4(folder, "long", 20 * 60, most=1)
+    return folder
+
+
+def _join_an4(folder, name, seconds, most=None):
+    """Join AN4's utterances into longer ones, each part with its own mean removed."""
+    lines, parts, words = [], [], []
+    for recording, transcript in _an4_training_set():
+        cepstra = _cepstra(recording)
+        parts.append(cepstra - cepstra.mean(axis=0))
+        words += transcript.words[bool(words) :]
+        if sum(map(len, parts)) >= 100 * seconds and len(lines) != most:
+            _save(folder, f"{name}{len(lines)}", np.concatenate(parts))
+            lines.append((f"{name}{len(lines)}", " ".join(words)))
+            parts, words = [], []
+    (folder / f"{name}.fileids").write_text("".join(f"feat/{id}\n" for id, _ in lines))
+    (folder / f"{name}.transcription").write_text("".join(f"{text} ({id})\n" for id, text in lines))
+
+
+def padded(values, senones):
+    """Repeat the values of the first so many senones up to SENONES."""
+    return array("f", np.resize(values, len(values) // senones * SENONES).tobytes())
+
+
+def large_model():
+    """Return the model, and how many of its senones are in use."""
+    model = AcousticModel.load(ModelFiles.in_folder(str(SHARED / "parity/models/arctic-cd8")))
+    while (size := model.means.shape.densities) < GAUSSIANS:
+        model = split_model(model, size, False)
+    senones, shape = len(model.codebook_of), model.means.shape._replace(codebooks=SENONES)
+    return senones, AcousticModel(
+        ModelDefinition(model.definition.mdef._replace(senone_count=SENONES)),
+        array("i", range(SENONES)),
+        model.means._replace(shape=shape, values=padded(model.means.values, senones)),
+        model.variances._replace(shape=shape, values=padded(model.variances.values, senones)),
+        model.weights._replace(shape=shape.table, values=padded(model.weights.values, senones)),
+        model.transitions,
+    )
 
 
 def repeated_an4(folder, hours, seed=0, **settings):
@@ -55,11 +146,15 @@ def repeated_an4(folder, hours, seed=0, **settings):
     return folder
 
 
-def _copies(generator):
+def _an4_training_set():
     recordings = read_file_list(str(AN4 / "etc/an4_train.fileids"))
     transcripts = read_transcripts(str(AN4 / "etc/an4_train.transcription"))
+    return zip(recordings, transcripts, strict=True)
+
+
+def _copies(generator):
     for copy in count():
-        for recording, transcript in zip(recordings, transcripts, strict=True):
+        for recording, transcript in _an4_training_set():
             cepstra = _cepstra(recording)
             gains = generator.normal(1, _SPREAD, _COEFFICIENTS)
             noise = generator.normal(0, _SPREAD, cepstra.shape) * cepstra.std(axis=0)

@@ -31,12 +31,12 @@
 #endif
 #define repeated(x) ((double)(x) - (Doubles){0})
 #define as_doubles(words) ((Doubles)(words))
+#define as_words(floats) ((Words)(floats))
 #define where(test, yes, no) as_doubles(((Words)(test) & (Words)(yes)) | (~(Words)(test) & (Words)(no)))
 #define or_negative(test, x) as_doubles((Words)(x) | ~(Words)(test))
-#define keep_in_memory(x) __asm__("" : "+m"(x))
+#define in_lane(x, lane) ((x)[lane])
 #define narrow(x) __builtin_convertvector(x, Floats)
 typedef float Floats __attribute__((vector_size(4 * VECTOR_LANES), aligned(4), may_alias));
-typedef float EightFloats __attribute__((vector_size(32), aligned(4), may_alias));
 typedef float WideFloats __attribute__((vector_size(8 * VECTOR_LANES), aligned(4), may_alias));
 typedef unsigned long long Words __attribute__((vector_size(8 * VECTOR_LANES), aligned(8), may_alias));
 typedef double Doubles __attribute__((vector_size(8 * VECTOR_LANES), aligned(8), may_alias));

@@ -9,7 +9,7 @@ from cytrain.features.extractor cimport FeatureExtractor
 from cytrain.graph.states cimport SILENT, State
 from cytrain.trellis.blocks cimport BEST_DENSITIES, CANDIDATES, EVERY_DENSITY, Layout
 from cytrain.trellis.roles cimport BACKWARD, BEST_PATH, FORWARD, Sweep
-from cytrain.trellis.score_loops cimport BLOCK, Densities
+from cytrain.trellis.score_loops cimport BLOCK, EXPONENT_GAP, Densities
 
 # A frame's best density is scaled to e to this power.
 cdef double HEADROOM = 10
@@ -195,14 +195,14 @@ cdef class MixtureScorer(Scorer):
         cdef double* best = &self.logs[0]
         cdef int* chosen = self.chosen_of(0, stream)
         cdef Py_ssize_t i, rank, gaussian, cell, last = self.top_n - 1
-        cdef double distance, total
+        cdef double distance, total, unscale = 1 / EXPONENT_GAP if densities.is_scaled else 1
         for rank in range(self.top_n):
             if seeded:
                 gaussian, total = chosen[rank], 0
                 cell = gaussian * densities.length
                 for i in range(densities.length):
                     distance = features[i] - densities.means[cell + i]
-                    total += distance * distance * densities.precisions[cell + i]
+                    total += distance * distance * (densities.precisions[cell + i] * unscale)
                 insert(best, chosen, rank, densities.log_norms[gaussian] - total, gaussian)
             else:
                 best[rank], chosen[rank] = -INFINITY, 0

@@ -5,6 +5,9 @@ cdef enum:
     BLOCK = 8  # Frames scored at once. More would be wasted on states that live only briefly.
     OVERREAD = 16  # Floats that vector loops may read past the last feature or mean.
 
+cdef extern from *:
+    const double EXPONENT_GAP "0x1p896"  # Between the biases of a float's exponent and a double's.
+
 # The Gaussians of one stream of one codebook.
 cdef struct Densities:
     Py_ssize_t count
@@ -12,6 +15,7 @@ cdef struct Densities:
     const float* means
     const double* precisions  # 1 / (2 * variance), or whole inverse covariances
     const float* log_norms
+    bint is_scaled  # Whether the precisions are multiplied by EXPONENT_GAP.
 
 # A block of features: for each dimension, a value for each frame.
 cdef struct Frames:
@@ -19,6 +23,7 @@ cdef struct Frames:
     Py_ssize_t stride  # From one dimension to the next.
 
 cdef struct ScoreLoops:
+    bint likes_scaled
     void (*diagonal)(Densities, Frames, bint from_norm, double* rows) noexcept nogil
     void (*full)(Densities, Frames, double* rows) noexcept nogil
     void (*largest)(const double* rows, Py_ssize_t count, double* best) noexcept nogil

@@ -4,9 +4,10 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY
 
 from cytrain.simd cimport (
-    VECTOR_LANES, Doubles, EightFloats, Floats, keep_in_memory, larger, repeated, where, widen,
+    VECTOR_LANES, Doubles, Floats, WideFloats, Words, as_doubles, as_words, fused, in_lane, larger,
+    repeated, where, widen,
 )
-from cytrain.trellis.score_loops cimport BLOCK, Densities, Frames, ScoreLoops
+from cytrain.trellis.score_loops cimport BLOCK, EXPONENT_GAP, Densities, Frames, ScoreLoops
 
 include "exponentials.pxi"
 
@@ -18,49 +19,84 @@ cdef inline const float* column(Frames block, Py_ssize_t dimension) noexcept nog
     return block.values + dimension * block.stride
 
 
+cdef inline Doubles term(
+    const float* frames, Py_ssize_t part, float mean, double precision, bint is_scaled
+) noexcept nogil:
+    """Return precision * distance^2 for a part of the frames, the distance rounded to a float.
+
+    Moving a float's bits into a double is quicker than converting it, but leaves it EXPONENT_GAP
+    times too small. A scaled precision cancels that once, so the term is that much too small and
+    otherwise the same. The parts are then the even frames and the odd ones.
+    """
+    cdef Doubles distance
+    cdef Words pairs
+    if not is_scaled:
+        distance = widen((<const Floats*>frames)[part] - mean)
+        return distance * distance * precision
+    pairs = as_words((<const WideFloats*>frames)[0] - mean)
+    if part == 0:
+        distance = as_doubles((pairs & 0x7FFFFFFFULL) << 29)
+    else:
+        distance = as_doubles((pairs & 0x7FFFFFFF00000000ULL) >> 3)
+    return distance * precision * distance
+
+
 cdef inline void diagonal_tile(
     Densities densities, Py_ssize_t first, Py_ssize_t count, Frames block, bint from_norm,
-    double* rows,
+    bint is_scaled, double* rows,
 ) noexcept nogil:
     cdef Doubles[TILE * BLOCK] sums
-    cdef EightFloats[TILE] differences
-    cdef Doubles distance
-    cdef Py_ssize_t g, i, part, parts = BLOCK // VECTOR_LANES, length = densities.length
+    cdef Doubles found
+    cdef Py_ssize_t g, i, frame, part, parts = BLOCK // VECTOR_LANES, length = densities.length
     cdef const float* means = densities.means + first * length
     cdef const double* precisions = densities.precisions + first * length
-    cdef double norm
+    cdef double norm, scale = EXPONENT_GAP if is_scaled else 1
     for g in range(count):
         norm = densities.log_norms[first + g] if from_norm else 0
         for part in range(parts):
-            sums[g * parts + part] = repeated(norm)
+            sums[g * parts + part] = repeated(norm / scale)
     for i in range(length):
         for g in range(count):
-            differences[g] = (<const EightFloats*>column(block, i))[0] - means[g * length + i]
-            keep_in_memory(differences[g])  # Widening from memory saves the processor a shuffle.
             for part in range(parts):
-                distance = widen((<const Floats*>&differences[g])[part])
-                sums[g * parts + part] -= distance * distance * precisions[g * length + i]
+                found = term(
+                    column(block, i), part, means[g * length + i], precisions[g * length + i], is_scaled
+                )
+                if is_scaled:
+                    sums[g * parts + part] -= found
+                else:  # The same, but done by the multipliers, since the adders also convert.
+                    sums[g * parts + part] = fused(found, repeated(-1), sums[g * parts + part])
+    rows += first * BLOCK
     for g in range(count):
         norm = 0 if from_norm else densities.log_norms[first + g]
         for part in range(parts):
-            (<Doubles*>rows)[(first + g) * parts + part] = sums[g * parts + part] + norm
+            found = sums[g * parts + part] * scale + norm
+            for i in range(VECTOR_LANES):
+                frame = parts * i + part if is_scaled else VECTOR_LANES * part + i
+                rows[g * BLOCK + frame] = in_lane(found, i)
 
 
-cdef void diagonal(
-    Densities densities, Frames block, bint from_norm, double* rows
+cdef inline void diagonal_tiles(
+    Densities densities, Frames block, bint from_norm, bint is_scaled, double* rows
 ) noexcept nogil:
+    cdef Py_ssize_t first = 0, tile = TILE if VECTOR_LANES > 2 else TILE // 2
+    while first + tile <= densities.count:
+        diagonal_tile(densities, first, tile, block, from_norm, is_scaled, rows)
+        first += tile
+    while first < densities.count:
+        diagonal_tile(densities, first, 1, block, from_norm, is_scaled, rows)
+        first += 1
+
+
+cdef void diagonal(Densities densities, Frames block, bint from_norm, double* rows) noexcept nogil:
     """Write a row per Gaussian.
 
     SphinxTrain subtracts each term from the norm when it seeks the top N, and otherwise subtracts
     their sum. The two round differently.
     """
-    cdef Py_ssize_t first = 0, tile = TILE if VECTOR_LANES > 2 else TILE // 2
-    while first + tile <= densities.count:
-        diagonal_tile(densities, first, tile, block, from_norm, rows)
-        first += tile
-    while first < densities.count:
-        diagonal_tile(densities, first, 1, block, from_norm, rows)
-        first += 1
+    if 2 * VECTOR_LANES == BLOCK and densities.is_scaled:
+        diagonal_tiles(densities, block, from_norm, True, rows)
+    else:
+        diagonal_tiles(densities, block, from_norm, False, rows)
 
 
 cdef inline void full_columns(
@@ -174,5 +210,7 @@ cdef void keep_best(
             rank_lanes(<const Doubles*>rows + part, count, kept, <Doubles*>best + part)
 
 
-cdef ScoreLoops loops = ScoreLoops(diagonal, full, largest, gather, keep_best, exponentiate)
+cdef ScoreLoops loops = ScoreLoops(
+    2 * VECTOR_LANES == BLOCK, diagonal, full, largest, gather, keep_best, exponentiate
+)
 LOOPS = PyCapsule_New(&loops, NULL, NULL)

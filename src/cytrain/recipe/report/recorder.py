@@ -140,6 +140,8 @@ class Recorder(Observer):
             write_page(self._page, Run(self._project.name, self._run, rows))
 
     def _is_on(self, stage: Stage) -> bool:
+        if stage.only_by_name:
+            return stage.folder in self._stages
         try:
             return stage.is_on(self._config)
         except InputError:  # A bad switch stops only the runs that name its stage.
