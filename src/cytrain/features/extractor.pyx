@@ -9,8 +9,12 @@ from cytrain.limits import MAX_FEATURE_LENGTH
 
 cdef enum:
     ROOM = 4096  # MAX_FEATURE_LENGTH, as a constant for the stack.
+    USUAL_RUN = 13
 
 cdef int COPY = layouts.COPY, DELTA = layouts.DELTA
+
+cdef extern from *:
+    ctypedef float* Output "float* __restrict"  # Nothing that is read overlaps it.
 
 
 cdef inline const float* row(
@@ -18,6 +22,22 @@ cdef inline const float* row(
 ) noexcept nogil:
     """The first and last frames stand in for those beyond the ends."""
     return cepstra + min(max(frame, 0), frames - 1) * coefficients
+
+
+cdef inline void write_run(
+    int kind, const float* ahead, const float* behind, const float* just_ahead,
+    const float* just_behind, Py_ssize_t length, Output out,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if kind == COPY:
+        for i in range(length):
+            out[i] = ahead[i]
+    elif kind == DELTA:
+        for i in range(length):
+            out[i] = ahead[i] - behind[i]
+    else:
+        for i in range(length):
+            out[i] = (ahead[i] - just_behind[i]) - (just_ahead[i] - behind[i])
 
 
 cdef class FeatureExtractor:
@@ -83,17 +103,12 @@ cdef class FeatureExtractor:
             start = cepstra + self.runs[run + 2]
             ahead = row(start, frames, frame + reach, self.coefficients)
             behind = row(start, frames, frame - reach, self.coefficients)
-            if self.runs[run] == COPY:
-                for i in range(length):
-                    out[i] = ahead[i]
-            elif self.runs[run] == DELTA:
-                for i in range(length):
-                    out[i] = ahead[i] - behind[i]
+            just_ahead = row(start, frames, frame + 1, self.coefficients)
+            just_behind = row(start, frames, frame - 1, self.coefficients)
+            if length == USUAL_RUN:  # Spelt out so that the loops are unrolled.
+                write_run(self.runs[run], ahead, behind, just_ahead, just_behind, USUAL_RUN, out)
             else:
-                just_ahead = row(start, frames, frame + 1, self.coefficients)
-                just_behind = row(start, frames, frame - 1, self.coefficients)
-                for i in range(length):
-                    out[i] = (ahead[i] - just_behind[i]) - (just_ahead[i] - behind[i])
+                write_run(self.runs[run], ahead, behind, just_ahead, just_behind, length, out)
             out += length
 
         if transforms:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 STANDARD_STREAM = "-"
 _LONG_LIST_BYTES = 1 << 17
-_COMMENT_MARKS = ("#", ";;")
+COMMENT_MARKS = ("#", ";;")
 
 
 def read_bytes(path: str) -> bytes:
@@ -64,7 +64,7 @@ def content_lines(data: bytes, path: str) -> Iterator[tuple[int, str]]:
     """Yield the number and stripped text of each line that is neither blank nor a comment."""
     for number, line in enumerate(_open_text(data, path), 1):
         line = line.strip()
-        if line and not line.startswith(_COMMENT_MARKS):
+        if line and not line.startswith(COMMENT_MARKS):
             yield number, line
 
 

@@ -82,7 +82,9 @@ class GraphBuilder:
 
     def _make_slot(self, token: str) -> Slot:
         variants = self.lexicon.match(token, self.settings.multipron)
-        if len(variants) > 1 and not self.settings.parity:
+        if len(variants) == 1:
+            return [(*variants[0], 1.0)]
+        if not self.settings.parity:
             variants = distinctly_labelled(variants)  # They are counted by label.
         weights = self._weights(variants)
         total = sum(weights)

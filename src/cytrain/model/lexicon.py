@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, count, takewhile
 
 from cytrain.errors import InputError, OnFault, refuse
-from cytrain.formats.dictionary import NOTE_MARK, base_word, no_phones, read_dictionary
+from cytrain.formats.dictionary import NOTE_MARK, Entries, base_word, no_phones
 from cytrain.limits import MAX_VARIANTS
 from cytrain.model.definition import PhoneSet
 from cytrain.records import NamedTuple
@@ -38,10 +38,7 @@ class Lexicon:
         self, paths: Iterable[str], phones: PhoneSet | None = None, on_fault: OnFault = refuse
     ) -> None:
         """Read dictionaries. Without a phone set, the phones are whichever they use."""
-        self._entries: dict[str, list[_Entry]] = {}
-        for path in paths:
-            for label, text, number in read_dictionary(path, on_fault):
-                self._entries.setdefault(base_word(label), []).append((label, text, number, path))
+        self._entries = Entries(paths, on_fault)
         self.phones = phones or self._used_phones()
         # Tokens that matched a word only loosely, with the word that each was taken for.
         self.respelled: dict[str, str] = {}
@@ -53,6 +50,8 @@ class Lexicon:
     def variants(self, word: str) -> list[Pronunciation]:
         """Return the pronunciations of a word of `words()`, in dictionary order."""
         entries = self._entries[word]
+        if len(entries) == 1:
+            return [self._pronunciation(entries[0])]
         if len(entries) > MAX_VARIANTS:
             raise InputError(
                 f"{entries[0][3]}: '{word}' has {len(entries)} pronunciations, and the limit is "
@@ -138,7 +137,7 @@ class Lexicon:
         if not names:
             raise no_phones(label, f"{path} line {number}")
         try:
-            return Pronunciation(label, tuple([ids[name] for name in names]))
+            return Pronunciation(label, tuple(map(ids.__getitem__, names)))
         except KeyError as error:
             name = error.args[0]
             hint = "; remove the stress digits" if name.rstrip("012") in ids else ""
@@ -148,6 +147,6 @@ class Lexicon:
             ) from None
 
     def _used_phones(self) -> PhoneSet:
-        texts = (entry[1] for entries in self._entries.values() for entry in entries)
+        texts = (entry[1] for word in self._entries for entry in self._entries[word])
         names = (takewhile(lambda name: name[0] != NOTE_MARK, text.split()) for text in texts)
         return PhoneSet(sorted(set(chain.from_iterable(names))))

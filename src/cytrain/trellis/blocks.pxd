@@ -2,7 +2,6 @@ cimport cython
 
 from cytrain.features.extractor cimport FeatureExtractor
 from cytrain.trellis.gaussians cimport MixtureModel
-from cytrain.trellis.score_loops cimport BLOCK
 
 # What a block holds for each stream.
 cdef enum Layout:
@@ -25,22 +24,14 @@ cdef class BlockCache:
     cdef Block[::1] earlier  # By place in the store: the same slot's block before this one.
     cdef Layout layout
     cdef Py_ssize_t frames, stride, stream_cells, block_cells, place_mask
-    cdef long long computed, lifetime
+    cdef long long computed
+    cdef long long oldest  # The first block that stays even if every slot of this frame needs a new one.
 
     cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil
     cdef int compute_features(self, const float* cepstra) except -1 nogil
+    cdef int find(
+        self, const int* slots, Py_ssize_t count, const int* codebooks, int frame, bint goes_back,
+        long long* entries,
+    ) except -1 nogil
     cdef int seek(self, Py_ssize_t slot, int codebook, int frame, bint goes_back) except -1 nogil
     cdef int compute(self, int codebook, Block block) except -1 nogil
-
-    cdef inline bint is_stored(self, Block block) noexcept nogil:
-        """Whether it is in the store, and will be even if every slot computes one more."""
-        return block.number >= self.computed - self.lifetime
-
-    cdef inline Py_ssize_t find(
-        self, Py_ssize_t slot, const int* codebooks, int frame, bint goes_back
-    ) except -1 nogil:
-        """Return where in `store` the first of a frame's scores for a slot's codebook is."""
-        cdef Block* block = &self.latest[slot]
-        if <size_t>(frame - block.first_frame) >= BLOCK or not self.is_stored(block[0]):
-            self.seek(slot, codebooks[slot], frame, goes_back)
-        return (block.number & self.place_mask) * self.block_cells + frame - block.first_frame

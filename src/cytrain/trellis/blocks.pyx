@@ -6,7 +6,7 @@ A block starts at the frame that first needs it, since most codebooks are needed
 cimport cython
 
 from cytrain.buffers cimport allocate, doubles, floats
-from cytrain.trellis.score_loops cimport OVERREAD, Densities, Frames
+from cytrain.trellis.score_loops cimport BLOCK, OVERREAD, Densities, Frames
 
 cdef enum:
     STORE_BYTES = 32 << 20  # Beyond this the oldest scores go, and are computed again if needed.
@@ -33,7 +33,7 @@ cdef class BlockCache:
         cdef Py_ssize_t slot, places = 2
         while places < 2 * slots or 2 * places * self.block_cells <= STORE_BYTES // 8:
             places *= 2
-        self.place_mask, self.lifetime = places - 1, places - slots
+        self.place_mask = places - 1
         # An odd number of lines, or else all dimensions could fall into one set of the cache.
         self.stride = LINE * ((frames + BLOCK + LINE) // LINE | 1)
 
@@ -67,11 +67,28 @@ cdef class BlockCache:
                     column[lane] = rows[lane * dimensions + i]
         return 0
 
+    cdef int find(
+        self, const int* slots, Py_ssize_t count, const int* codebooks, int frame, bint goes_back,
+        long long* entries,
+    ) except -1 nogil:
+        """Write where in `store` each slot's first score for a frame is."""
+        cdef Py_ssize_t i, mask = self.place_mask, cells = self.block_cells
+        cdef long long oldest = self.computed + count - (mask + 1)
+        cdef const Block* latest = &self.latest[0]
+        cdef const Block* block
+        self.oldest = oldest
+        for i in range(count):
+            block = latest + slots[i]
+            if <size_t>(frame - block.first_frame) >= BLOCK or block.number < oldest:
+                self.seek(slots[i], codebooks[slots[i]], frame, goes_back)
+            entries[i] = (block.number & mask) * cells + frame - block.first_frame
+        return 0
+
     cdef int seek(self, Py_ssize_t slot, int codebook, int frame, bint goes_back) except -1 nogil:
         cdef Block block = self.latest[slot]
-        while block.first_frame > frame and self.is_stored(block):
+        while block.first_frame > frame and block.number >= self.oldest:
             block = self.earlier[block.number & self.place_mask]
-        if frame >= block.first_frame + BLOCK or not self.is_stored(block):
+        if frame >= block.first_frame + BLOCK or block.number < self.oldest:
             self.earlier[self.computed & self.place_mask] = block
             block = Block(self.computed, max(frame + 1 - BLOCK, 0) if goes_back else frame)
             self.computed += 1

@@ -48,7 +48,9 @@ cdef class Forward:
     cdef list checkpoints
 
     # The plan: the states that a frame can reach from the last, and the steps that lead there.
-    cdef int[::1] candidates, places
+    cdef int[::1] candidates
+    cdef long long[::1] marks  # By state: its place, counting on from the candidates of earlier plans.
+    cdef long long next_mark
     cdef Step[::1] steps
     cdef Py_ssize_t candidate_count, emitting_steps, step_count
     cdef double[::1] sums, emissions, best_weights

@@ -22,11 +22,11 @@ cdef enum:
     NO_PHONE_OF_ITS_OWN = -2  # Unlike -1, which a frame has if it is not confined.
 
 cdef struct Plan:
-    Step* steps
+    Step* steps  # The next one to write.
     int* candidates
-    int* places
-    Py_ssize_t step_count
-    int count
+    long long* marks
+    long long first_mark
+    Py_ssize_t count
 
 
 @cython.final
@@ -37,14 +37,15 @@ cdef class Forward:
         self.states, self.best_sources = ints(FIRST_ROOM), ints(FIRST_ROOM)
         self.steps = allocate(0, sizeof(Step), "dii")
         self.columns = allocate(0, sizeof(Column), "qqdi")
-        self.places = ints(0)
+        self.sources, self.next_mark = ints(0), 1
 
     cdef int reserve(self) except -1:
         cdef Py_ssize_t room = 2 * self.graph.state_count
         if self.frames > self.columns.shape[0]:
             self.columns = allocate(2 * self.frames, sizeof(Column), "qqdi")
-        if self.graph.state_count >= self.places.shape[0]:
-            self.candidates, self.places, self.sources = ints(room), ints(room), ints(room)
+        if self.graph.state_count >= self.sources.shape[0]:
+            self.candidates, self.sources = ints(room), ints(room)
+            self.marks = allocate(room, sizeof(long long), "q")
             self.sums, self.emissions, self.best_weights = doubles(room), doubles(room), doubles(room)
         if self.graph.link_count > self.steps.shape[0]:
             self.steps = allocate(2 * self.graph.link_count, sizeof(Step), "dii")
@@ -66,7 +67,7 @@ cdef class Forward:
         self.beam, self.keeps_sources, self.phones = beam, keeps_sources, phones
         self.frames = self.scorer.frames
         if (
-            self.frames > self.columns.shape[0] or self.graph.state_count >= self.places.shape[0]
+            self.frames > self.columns.shape[0] or self.graph.state_count >= self.sources.shape[0]
             or self.graph.link_count > self.steps.shape[0]
         ):
             with gil:
@@ -169,7 +170,7 @@ cdef class Forward:
 
     cdef int plan(self, Column last) except -1 nogil:
         """Follow links from the last frame to emitting states, and from those to silent ones."""
-        cdef Plan plan = Plan(&self.steps[0], &self.candidates[0], &self.places[0], 0, 0)
+        cdef Plan plan = Plan(&self.steps[0], &self.candidates[0], &self.marks[0], self.next_mark, 0)
         cdef const int* alive = &self.states[last.first_state]
         cdef const Link* links = &self.graph.outgoing[0]
         cdef const State* state
@@ -178,12 +179,13 @@ cdef class Forward:
             state = &self.graph.states[alive[source]]
             add_steps(&plan, source, links + state.first_out, links + state.first_silent_out)
         self.scorer.select(plan.candidates, plan.count)
-        self.emitting_steps, source = plan.step_count, 0
+        self.emitting_steps, source = plan.steps - &self.steps[0], 0
         while source < plan.count:  # The list grows: a silent state may lead to another.
             state = &self.graph.states[plan.candidates[source]]
             add_steps(&plan, source, links + state.first_silent_out, links + state[1].first_out)
             source += 1
-        self.step_count, self.candidate_count = plan.step_count, plan.count
+        self.step_count, self.candidate_count = plan.steps - &self.steps[0], plan.count
+        self.next_mark += plan.count
         return 0
 
     cdef int add_up(self, Column last) except -1 nogil:
@@ -290,15 +292,16 @@ cdef class Forward:
 
 cdef inline void add_steps(Plan* plan, int source, const Link* link, const Link* end) noexcept nogil:
     """Write a step along each link, and make its far end a candidate."""
-    cdef int place
+    cdef long long place
+    cdef bint is_new
     while link != end:
-        place = plan.places[link.state]  # Left over from some earlier plan, unless it checks out.
-        if place >= plan.count or plan.candidates[place] != link.state:
-            place = plan.places[link.state] = plan.count
-            plan.candidates[place] = link.state
-            plan.count += 1
-        plan.steps[plan.step_count] = Step(link.probability, source, place)
-        plan.step_count += 1
+        place = plan.marks[link.state] - plan.first_mark
+        is_new = place < 0
+        place = plan.count if is_new else place
+        plan.marks[link.state], plan.candidates[plan.count] = plan.first_mark + place, link.state
+        plan.count += is_new
+        plan.steps[0] = Step(link.probability, source, place)
+        plan.steps += 1
         link += 1
 
 

@@ -124,10 +124,10 @@ cdef class MixtureScorer(Scorer):
         cdef double peak
         if not self.is_listed or with_ci != self.lists_ci:
             self.list_codebooks(with_ci)
-        for i in range(self.listed_count):
-            self.entries[i] = self.blocks.find(
-                self.listed[i], &self.codebooks.ids[0], frame, sweep != FORWARD
-            )
+        self.blocks.find(
+            &self.listed[0], self.listed_count, &self.codebooks.ids[0], frame, sweep != FORWARD,
+            &self.entries[0],
+        )
 
         for stream in range(self.streams):
             if self.blocks.layout == CANDIDATES:
