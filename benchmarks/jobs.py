@@ -135,8 +135,6 @@ PROGRAMS = {
     f"-moddeffn {TRIPHONES} -psetfn {QUESTIONS} -minocc 0",
     "tiestate, ARCTIC": f"tiestate -imoddeffn {TRIPHONES} -omoddeffn out/mdef "
     f"-treedir {TREES}.1000 -psetfn {QUESTIONS}",
-    "param_cnt": f"param_cnt -paramtype phone -part 1 -npart 1 -moddeffn {CD8}/mdef {words('an4')} "
-    "-ctlfn an4/etc/an4_train.fileids -outputfn out/counts",
     "printp, ARCTIC's means": "printp -gaufn models/arctic-cd8/means",
     "map_adapt, 20 utterances": map_adapt(CD8, "few-counts"),
     "map_adapt, 5,000 x 32": map_adapt("large", "large-counts"),
@@ -157,10 +155,12 @@ PROGRAMS = {
     "-cilambda 0.9 -maxiter 4000",
 }
 
-# No peer has these.
+# No peer has these, but for param_cnt, which crashes there when it has no segmentations.
 _STOCK = "--model stock --dict an4/etc/an4.dic --audio an4/wav"
 _TEST = "--transcription an4/etc/an4_test.transcription"
 OUR_OWN = {
+    "param_cnt": f"param_cnt -paramtype phone -moddeffn {CD8}/mdef {words('an4')} "
+    "-ctlfn an4/etc/an4_train.fileids -outputfn out/counts",
     "mk_phone_graph, ARCTIC": f"mk_phone_graph {words('arctic')} -outfn out/graphs",
     "align, AN4, the stock model": f"sphinxtrain align {_STOCK} --out out/grids "
     "--transcription an4/etc/an4_train.transcription",

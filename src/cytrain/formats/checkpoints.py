@@ -14,7 +14,7 @@ from cytrain.formats.files import decode_text, encode_text
 from cytrain.formats.named_counts import NamedCounts, encode_named_counts, parse_named_counts
 from cytrain.records import NamedTuple
 
-_VERSION = "2"
+_VERSION = "1"
 
 
 class Progress(NamedTuple):

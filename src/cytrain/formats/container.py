@@ -6,6 +6,7 @@ import sys
 from array import array
 from collections.abc import Mapping
 
+from cytrain.buffers import float_array
 from cytrain.errors import InputError
 from cytrain.formats.files import encode_text, read_bytes
 from cytrain.formats.numbers import all_finite, checksum
@@ -74,8 +75,7 @@ class Reader:
         length = self.integer()
         if length not in allowed_lengths:
             raise self.error(f"it holds {length} numbers where its sizes say {allowed_lengths[0]}")
-        values = array("f")
-        values.frombytes(self._take(length).cast("B"))
+        values = float_array(self._take(length).cast("B"))
         if not all_finite(values):
             raise self.error("it holds NaN or infinite numbers")
         return values

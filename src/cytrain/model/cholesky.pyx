@@ -1,7 +1,7 @@
 """Cholesky factors of covariances, in single precision.
 
-SphinxTrain carries the reference LAPACK. An optimised one rounds differently, so the operations
-here are those of the reference's unblocked routines, which it uses up to 64 dimensions.
+The operations are those of the old reference LAPACK that SphinxTrain carries, which is unblocked up
+to 64 dimensions. Built against a system's LAPACK, SphinxTrain rounds as that one does.
 """
 
 from libc.math cimport sqrt
