@@ -5,6 +5,9 @@ SPHINXTRAIN_BIN to a folder with SphinxTrain's programs and its `sphinxtrain` la
 PSTRAIN_BIN to pstrain's programs. docs/performance.md has the figures.
 """
 
+import os
+import re
+import subprocess
 import sys
 import tempfile
 from functools import cache
@@ -12,7 +15,8 @@ from pathlib import Path
 
 import jobs
 from measure import FOLDERS, OURS, PEERS, SHARED, best, once, print_header, print_row
-from workloads import new_project, repeated_an4, workshop
+
+from projects import new_project
 
 SCRATCH = tempfile.TemporaryDirectory()
 RECIPES = {
@@ -25,9 +29,17 @@ TIED_RECIPES = {
 }
 
 
+def make(workload, name, *arguments):
+    """Another process makes it, since a child's peak memory starts from that of its parent."""
+    path = Path(SCRATCH.name, name)
+    call = f"import workloads; workloads.{workload}(workloads.Path({str(path)!r}), *{arguments})"
+    subprocess.run([sys.executable, "-c", call], cwd=Path(__file__).parent, check=True)
+    return path
+
+
 @cache
 def folder():
-    path = workshop(Path(SCRATCH.name, "workshop"))
+    path = make("workshop", "workshop")
     for name, line in jobs.PREPARATIONS.items():
         (path / "out").mkdir()
         once(command(OURS, line), path)
@@ -57,6 +69,20 @@ def start_up():
         print(f"`{label}` takes {more * 1000:.0f} ms more.")
 
 
+def reference_cases():
+    """Each case is a short script. A peer's time counts only where it wrote the right bytes."""
+    seconds = {}
+    for name in ("SphinxTrain", OURS) if "SphinxTrain" in FOLDERS else (OURS,):
+        check = [sys.executable, SHARED / "parity/check", FOLDERS[name]]
+        environment = os.environ | {"TMPDIR": SCRATCH.name}
+        said = subprocess.run(check, capture_output=True, text=True, env=environment).stdout
+        seconds[name] = {case: float(s) for case, s in re.findall(r"(?m)^ok +(\S+) (\S+) s", said)}
+    print(f"\n| reference case | {OURS} | SphinxTrain | speed-up |\n|{' --- |' * 4}")
+    for case, ours in seconds[OURS].items():
+        if theirs := seconds.get("SphinxTrain", {}).get(case):
+            print(f"| {case} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f}x |")
+
+
 def time_recipe(launcher, corpus, settings, tying=".cont."):
     """Every trainer gets the same cfg: SphinxTrain's, if it is here."""
     setter = FOLDERS.get("SphinxTrain", FOLDERS[OURS])
@@ -84,7 +110,7 @@ def large():
         [],
     )
     for hours in (5, 50):
-        project = repeated_an4(Path(SCRATCH.name, f"{hours}-hours"), hours)
+        project = make("repeated_an4", f"{hours}-hours", hours)
         cost = once(command(OURS, "sphinxtrain -s 00,20,21,30,40,45,50 run"), project)
         passes = len(list(project.glob("logdir/*/*.norm.log")))
         print_row(f"the recipe on {hours} hours, {passes} passes", {OURS: cost}, [])
@@ -95,6 +121,7 @@ SECTIONS = {
     "start-up": start_up,
     "programs": lambda: time_jobs("program", jobs.PROGRAMS),
     "commands": lambda: time_jobs("command", jobs.OUR_OWN, []),
+    "cases": reference_cases,
     "recipes": lambda: time_recipes(RECIPES, runs=3, with_perl=True),
     "tied-recipes": lambda: time_recipes(TIED_RECIPES, runs=1, with_perl=False),
     "large": large,

@@ -6,7 +6,6 @@ Run that with `sphinxtrain -f 00 run`, since it has features but no audio. An ho
 import re
 import shutil
 import sys
-import tempfile
 from array import array
 from itertools import count
 from pathlib import Path
@@ -24,29 +23,13 @@ from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.model.definition import ModelDefinition
 from cytrain.recipe.setup import set_up_project
 from cytrain.training.splitting import split_model
+from projects import new_project
 
 AN4, ARCTIC = SHARED / "corpora/an4", SHARED / "corpora/arctic"
 SENONES, GAUSSIANS = 5000, 32
 FRAMES_AN_HOUR = 100 * 3600
 _COEFFICIENTS = 13
 _SPREAD = 0.1  # Of the gains around 1, and of the noise in standard deviations of the cepstra.
-
-
-def new_project(folder, name, setter, settings="", tying=".cont."):
-    """Set up a project on a corpus, and return it with the stages that lead to its finished model."""
-    corpus, project = SHARED / "corpora" / name, Path(tempfile.mkdtemp(dir=folder))
-    shutil.copytree(corpus / "etc", project / "etc", copy_function=shutil.copyfile)
-    (project / "etc").chmod(0o755)
-    source = "wav" if (corpus / "wav").is_dir() else "feat"
-    (project / source).symlink_to(corpus / source)
-    once([setter / "sphinxtrain", "-t", name, "setup"], project)
-    cfg = project / "etc/sphinx_train.cfg"
-    text = cfg.read_text().replace("\n$CFG_DONE =", f"\n{settings}\n$CFG_DONE =")
-    text = text.replace("\n$CFG_HMM_TYPE = '.cont.'", f"\n$CFG_HMM_TYPE = '{tying}'")
-    if name == "arctic":
-        text = text.replace("TIED_STATES = 200", "TIED_STATES = 1000").replace(".lm.DMP", ".lm")
-    cfg.write_text(text)
-    return project, "000," * (source == "wav") + "00,05,20,21,30,40,45,50,90"
 
 
 def workshop(folder):
