@@ -27,7 +27,7 @@
 #define larger(a, b) where((a) > (b), a, b)
 #define look_up(t, i) ((Words){t[i[0]], t[i[8]]})
 #define widen(x) __builtin_convertvector(x, Doubles)
-#define sign_bits(x) (((x)[0] < 0) | ((x)[1] < 0) << 1)
+#define sign_bits(x) (as_words(x)[0] >> 63 | as_words(x)[1] >> 63 << 1)
 #endif
 #define repeated(x) ((double)(x) - (Doubles){0})
 #define as_doubles(words) ((Doubles)(words))

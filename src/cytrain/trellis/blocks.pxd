@@ -7,7 +7,7 @@ from cytrain.trellis.gaussians cimport MixtureModel
 cdef enum Layout:
     EVERY_DENSITY  # A row per Gaussian, then, if there are several, a row of their maxima.
     BEST_DENSITIES  # For each of the top N, a row of scores and a row of Gaussians.
-    CANDIDATES  # A row per Gaussian, rounded as a search for the top N rounds them.
+    CANDIDATES  # A row per Gaussian, rounded as a search for the top N rounds them; a shortlist.
 
 cdef struct Block:
     long long number  # Blocks are numbered as they are computed. Negative for none.
@@ -22,6 +22,7 @@ cdef class BlockCache:
     cdef double[::1] store, scratch
     cdef Block[::1] latest  # By slot: the block that it used last.
     cdef Block[::1] earlier  # By place in the store: the same slot's block before this one.
+    cdef int[::1] misses
     cdef Layout layout
     cdef Py_ssize_t frames, stride, stream_cells, block_cells, place_mask
     cdef long long computed

@@ -5,7 +5,7 @@ A block starts at the frame that first needs it, since most codebooks are needed
 
 cimport cython
 
-from cytrain.buffers cimport allocate, doubles, floats
+from cytrain.buffers cimport allocate, doubles, floats, ints
 from cytrain.trellis.score_loops cimport BLOCK, OVERREAD, Densities, Frames
 
 cdef enum:
@@ -21,14 +21,16 @@ cdef class BlockCache:
         self.model, self.extractor = model, extractor
         self.features, self.store = floats(0), doubles(0)
         self.latest = self.earlier = allocate(0, sizeof(Block), "qq")
-        self.scratch = doubles(model.densities * BLOCK)
+        self.scratch = doubles((model.densities + 2 * model.top_n) * BLOCK)
 
     cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil:
         self.frames, self.layout, self.computed = frames, layout, 0
-        self.stream_cells = BLOCK * (
-            2 * self.model.top_n if layout == BEST_DENSITIES
-            else self.model.densities + (self.model.densities > 1)
-        )
+        cdef Py_ssize_t rows = self.model.densities
+        if layout == BEST_DENSITIES:
+            rows = 2 * self.model.top_n
+        else:
+            rows += rows // BLOCK + 1 if layout == CANDIDATES else min(rows - 1, 1)
+        self.stream_cells = rows * BLOCK
         self.block_cells = self.model.streams * self.stream_cells
         cdef Py_ssize_t slot, places = 2
         while places < 2 * slots or 2 * places * self.block_cells <= STORE_BYTES // 8:
@@ -47,7 +49,7 @@ cdef class BlockCache:
                 self.earlier = allocate(max(places, self.earlier.shape[0]), sizeof(Block), "qq")
         if slots >= self.latest.shape[0]:
             with gil:
-                self.latest = allocate(2 * slots, sizeof(Block), "qq")
+                self.latest, self.misses = allocate(2 * slots, sizeof(Block), "qq"), ints(2 * slots)
         for slot in range(slots):
             self.latest[slot] = NO_BLOCK
         return 0
@@ -72,15 +74,19 @@ cdef class BlockCache:
         long long* entries,
     ) except -1 nogil:
         """Write where in `store` each slot's first score for a frame is."""
-        cdef Py_ssize_t i, mask = self.place_mask, cells = self.block_cells
+        cdef Py_ssize_t i, missed = 0, mask = self.place_mask, cells = self.block_cells
         cdef long long oldest = self.computed + count - (mask + 1)
         cdef const Block* latest = &self.latest[0]
-        cdef const Block* block
+        cdef int* misses = &self.misses[0]
+        cdef Block block
         self.oldest = oldest
-        for i in range(count):
-            block = latest + slots[i]
-            if <size_t>(frame - block.first_frame) >= BLOCK or block.number < oldest:
-                self.seek(slots[i], codebooks[slots[i]], frame, goes_back)
+        for i in range(count):  # With no branch, since it could not be predicted.
+            block, misses[missed] = latest[slots[i]], i
+            missed += (<size_t>(frame - block.first_frame) >= BLOCK) | (block.number < oldest)
+            entries[i] = (block.number & mask) * cells + frame - block.first_frame
+        for i in misses[:missed]:
+            self.seek(slots[i], codebooks[slots[i]], frame, goes_back)
+            block = latest[slots[i]]
             entries[i] = (block.number & mask) * cells + frame - block.first_frame
         return 0
 
@@ -114,7 +120,9 @@ cdef class BlockCache:
                 self.model.loops.full(densities, frames, rows)
             else:
                 self.model.loops.diagonal(densities, frames, self.layout == CANDIDATES, rows)
-            if self.layout == EVERY_DENSITY and densities.count > 1:
+            if self.layout == CANDIDATES:
+                self.model.loops.shortlist(rows, densities.count, self.model.top_n, &self.scratch[0])
+            elif self.layout == EVERY_DENSITY and densities.count > 1:
                 self.model.loops.largest(rows, densities.count, rows + densities.count * BLOCK)
             rows += self.stream_cells
         return 0

@@ -207,7 +207,10 @@ cdef class MixtureScorer(Scorer):
             else:
                 best[rank], chosen[rank] = -INFINITY, 0
 
-        for gaussian in range(densities.count):
+        cdef const double* listed = scores + densities.count * BLOCK - self.entries[0] % BLOCK
+        while listed[0] >= 0:
+            gaussian = <Py_ssize_t>listed[0]
+            listed += 1
             if scores[gaussian * BLOCK] > best[last]:
                 rank = 0
                 while seeded and rank <= last and chosen[rank] != gaussian:

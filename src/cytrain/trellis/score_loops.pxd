@@ -31,4 +31,5 @@ cdef struct ScoreLoops:
         const double* store, const long long* entries, Py_ssize_t count, Py_ssize_t rows, double* logs
     ) noexcept nogil
     void (*keep_best)(const double* rows, Py_ssize_t count, Py_ssize_t, double* best) noexcept nogil
+    void (*shortlist)(double* rows, Py_ssize_t count, Py_ssize_t kept, double* scratch) noexcept nogil
     void (*exponentiate)(const double* logs, Py_ssize_t count, double shift, double*) noexcept nogil

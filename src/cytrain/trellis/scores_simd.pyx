@@ -210,7 +210,34 @@ cdef void keep_best(
             rank_lanes(<const Doubles*>rows + part, count, kept, <Doubles*>best + part)
 
 
+cdef void shortlist(double* rows, Py_ssize_t count, Py_ssize_t kept, double* scratch) noexcept nogil:
+    """After the rows, list the Gaussians that may be among the best `kept` of a frame, and then -1.
+
+    At least `kept` reach the maximum of the group that ranks so. The margin is far wider than the
+    gap between the two ways of rounding a score. `scratch` has count + 2 * kept rows.
+    """
+    cdef Py_ssize_t groups = min(4 * kept, count), size = count // groups, g, part
+    cdef Py_ssize_t parts = BLOCK // VECTOR_LANES
+    for g in range(groups):
+        largest(rows + g * size * BLOCK, size, scratch + g * BLOCK)
+    keep_best(scratch, groups, kept, scratch + groups * BLOCK)
+    cdef Doubles* least = <Doubles*>(scratch + (groups + 2 * (kept - 1)) * BLOCK)
+    for part in range(parts):
+        least[part] -= (larger(least[part], -least[part]) + 1000) * 1e-9
+    cdef double* listed = rows + count * BLOCK
+    cdef unsigned int reaches
+    cdef Doubles score
+    for g in range(count):
+        reaches = 0
+        for part in range(parts):
+            score = (<Doubles*>rows)[g * parts + part]
+            reaches |= sign_bits(or_negative(score < least[part], repeated(0)))
+        listed[0] = g
+        listed += reaches != 0
+    listed[0] = -1
+
+
 cdef ScoreLoops loops = ScoreLoops(
-    2 * VECTOR_LANES == BLOCK, diagonal, full, largest, gather, keep_best, exponentiate
+    2 * VECTOR_LANES == BLOCK, diagonal, full, largest, gather, keep_best, shortlist, exponentiate
 )
 LOOPS = PyCapsule_New(&loops, NULL, NULL)
