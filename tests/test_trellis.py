@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import programs
 from cytrain.cpu import usable_kernels
-from cytrain.formats.gaussians import Gaussians, GaussianShape, encode_gaussians
+from cytrain.formats.gaussians import Gaussians, GaussianShape, encode_gaussians, read_gaussians
 from cytrain.formats.tables import encode_table
 from cytrain.tools import bw_run
 from cytrain.training.accumulate import PassSettings
@@ -204,3 +204,16 @@ def test_sweeping_again_from_checkpoints_changes_no_byte(tmp_path, monkeypatch, 
         results.append((programs.call(command, task.folder), contents(task.folder / "counts")))
     assert results[0][0][0] == 0
     assert results[1] == results[2] == results[0]
+
+
+@pytest.mark.parametrize("size", [0, 1e-30, 1e-12, 1e-9])
+def test_tiny_means_and_features_give_the_same_bytes_in_every_build(tmp_path, size):
+    """One build scales distances down, which only means that are not tiny allow."""
+    task = Task(tmp_path, SENTENCES, densities=5, ceplen=3)
+    means = read_gaussians(str(tmp_path / "model/means"))
+    np.asarray(means.values)[::3] *= size
+    task.write("model/means", encode_gaussians(means))
+    for name, cepstra in list(task.cepstra.items()):
+        task.write_cepstra(name, cepstra * [size, 1, 1])
+    results = [task.counts(env={"CYTRAIN_KERNELS": each}, topn=5) for each in usable_kernels()]
+    assert results[1:] == results[:-1]
