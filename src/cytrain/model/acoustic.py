@@ -10,12 +10,17 @@ from cytrain.errors import InputError
 from cytrain.formats.drafts import finish_pending
 from cytrain.formats.files import write_files
 from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussians
-from cytrain.formats.maps import IndexMap, read_map
-from cytrain.formats.mdef import read_mdef
+from cytrain.formats.maps import IndexMap, encode_map, read_map
+from cytrain.formats.mdef import encode_mdef, read_mdef
 from cytrain.formats.tables import Table, encode_table, read_table
+from cytrain.model.companions import SENONE_MAP, read_companions, stale_companions
 from cytrain.model.definition import ModelDefinition
 from cytrain.model.parameters import first_impossible_variance
 from cytrain.records import NamedTuple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cytrain.arguments import StrPath
 
 CONTINUOUS = ".cont."
 SEMI_CONTINUOUS = ".semi."
@@ -45,13 +50,22 @@ class AcousticModel(NamedTuple):
     variances: Gaussians
     weights: Table
     transitions: Table
+    # If it was loaded from one: the folder whose feat.params and fillers go with it.
+    folder: str | None = None
 
     @staticmethod
-    def load(files: ModelFiles, tying: str | None = None) -> AcousticModel:
-        """Read a model and check that its parts fit.
+    def load(source: StrPath | ModelFiles, tying: str | None = None) -> AcousticModel:
+        """Read a model from a folder or from loose files, and check that its parts fit.
 
-        `tying` is .cont., .semi., .ptm. or a map file. If it is not given, the shapes tell it.
+        `tying` is .cont., .semi., .ptm. or a map file. If it is not given, the folder's senmgau or
+        else the shapes tell it.
         """
+        if not isinstance(source, ModelFiles):
+            own_map = os.path.join(source, SENONE_MAP)
+            tying = tying or (own_map if os.path.exists(own_map) else None)
+            model = AcousticModel.load(ModelFiles.in_folder(os.fspath(source)), tying)
+            return model._replace(folder=os.path.realpath(source))
+        files = source
         definition = ModelDefinition(read_mdef(files.mdef))
         means = read_gaussians(files.means, "means")
         mapping = senone_map(definition, tying or _evident_tying(definition, means, files))
@@ -70,6 +84,39 @@ class AcousticModel(NamedTuple):
         )
         model.check(files)
         return model
+
+    def save(self, folder: StrPath) -> None:
+        """Write a whole model folder, or nothing. What goes with the model is copied too."""
+        self.validate()
+        folder = os.fspath(folder)
+        files, stale = ModelFiles.in_folder(folder), [os.path.join(folder, SENONE_MAP)]
+        named = {"mdef": encode_mdef(self.definition.mdef)}
+        if self.folder:
+            named |= read_companions(self.folder)
+            stale += stale_companions(folder)
+        if not self._has_evident_tying():
+            named[SENONE_MAP] = encode_map(IndexMap(self.codebook_of, self.means.shape.codebooks))
+        contents = {os.path.join(folder, name): data for name, data in named.items()}
+        write_model_files(contents | self.encode_parameters(files), stale)
+
+    def validate(self) -> None:
+        """Refuse values that no training gives, before they are saved or reach compiled code."""
+        from cytrain.model.validation import check_indexes, check_variance_signs
+
+        names = ModelFiles("the definition", "means", "variances", "weights", "transitions")
+        parts = self.means, self.variances, self.weights, self.transitions
+        for name, part in zip(names[1:], parts, strict=True):
+            if not isinstance(part, Gaussians | Table):
+                raise InputError(f"{name}: give it as Gaussians.from_numpy or Table.from_numpy")
+            part.check(name)
+        check_indexes(self.definition.mdef, self.codebook_of, self.means.shape.codebooks)
+        if self.variances.shape == self.means.shape and not self.means.full:
+            check_variance_signs(self.variances, self.means)
+        self.check(names)
+
+    def _has_evident_tying(self) -> bool:
+        tying = _usual_tyings(self.definition).get(self.means.shape.codebooks)
+        return tying is not None and senone_map(self.definition, tying).targets == self.codebook_of
 
     def check(self, files: ModelFiles) -> None:
         """Refuse parts that do not fit. `files` names them."""
@@ -159,12 +206,17 @@ def senone_map(definition: ModelDefinition, tying: str) -> IndexMap:
     return mapping
 
 
-def _evident_tying(definition: ModelDefinition, means: Gaussians, files: ModelFiles) -> str:
-    kinds = {
+def _usual_tyings(definition: ModelDefinition) -> dict[int, str]:
+    """By the number of codebooks that each gives."""
+    return {
         len(definition.phones.names): PHONE_TIED,
         1: SEMI_CONTINUOUS,
         definition.mdef.senone_count: CONTINUOUS,
     }
+
+
+def _evident_tying(definition: ModelDefinition, means: Gaussians, files: ModelFiles) -> str:
+    kinds = _usual_tyings(definition)
     if means.shape.codebooks not in kinds:
         raise InputError(
             f"{files.means} has {means.shape.codebooks} codebooks, which fits no usual tying of "
