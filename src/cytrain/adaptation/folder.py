@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 import os
-from glob import escape, glob
 from pathlib import Path
 
-from cytrain.alignment.model_folder import FEAT_PARAMS, FILLERS, TRANSFORM, ModelFolder
+from cytrain.alignment.model_folder import ModelFolder
+from cytrain.arguments import StrPath
 from cytrain.errors import InputError
 from cytrain.formats.files import read_bytes
 from cytrain.model.acoustic import AcousticModel, ModelFiles, write_model_files
+from cytrain.model.companions import (
+    FEAT_PARAMS,
+    FILLERS,
+    SENONE_MAP,
+    TRANSFORM,
+    read_companions,
+    stale_companions,
+)
 
-_NOTICES = ("README*", "LICEN[CS]E*", "COPYING*")  # A model's terms bind what is derived from it.
-_OPTIONAL = (FILLERS, TRANSFORM, "senmgau")  # PocketSphinx would load these, if left from before.
 
-
-def read_companions(source: str, folder: ModelFolder, feat_params: str | None) -> dict[str, bytes]:
+def unchanged_files(
+    source: str, folder: ModelFolder, feat_params: StrPath | None
+) -> dict[str, bytes]:
     """Return, by name, the files that adaptation does not change."""
-    notices = (path for pattern in _NOTICES for path in glob(f"{escape(source)}/{pattern}"))
+    senone_map = os.path.join(source, SENONE_MAP)
     paths = {
-        **{Path(p).name: p for p in notices if os.path.isfile(p) and os.path.getsize(p)},
         "mdef": ModelFiles.in_folder(source).mdef,
-        FEAT_PARAMS: feat_params or os.path.join(source, FEAT_PARAMS),
+        SENONE_MAP: senone_map if os.path.exists(senone_map) else None,
+        FEAT_PARAMS: feat_params,
         FILLERS: folder.fillers,
         TRANSFORM: folder.features.lda,
     }
-    return {name: read_bytes(path) for name, path in paths.items() if path}
+    chosen = {name: read_bytes(os.fspath(path)) for name, path in paths.items() if path}
+    return read_companions(source) | chosen
 
 
 def check_apart(source: str, out: str) -> None:
@@ -40,7 +48,8 @@ def check_apart(source: str, out: str) -> None:
             )
 
 
-def write_folder(out: str, model: AcousticModel, companions: dict[str, bytes]) -> None:
-    files = {os.path.join(out, name): data for name, data in companions.items()}
-    stale = [os.path.join(out, name) for name in _OPTIONAL]
-    write_model_files(files | model.encode_parameters(ModelFiles.in_folder(out)), stale)
+def write_folder(out: str, model: AcousticModel, unchanged: dict[str, bytes]) -> None:
+    files = {os.path.join(out, name): data for name, data in unchanged.items()}
+    write_model_files(
+        files | model.encode_parameters(ModelFiles.in_folder(out)), stale_companions(out)
+    )

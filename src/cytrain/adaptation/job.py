@@ -2,41 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import os
 from dataclasses import dataclass, field
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
-from cytrain.adaptation.folder import check_apart, read_companions, write_folder
+from cytrain.adaptation.counting import CorpusCounter, Counts
+from cytrain.adaptation.folder import check_apart, unchanged_files, write_folder
 from cytrain.adaptation.update import METHODS, WEIGHT_FLOOR, Priors, adapted_model
-from cytrain.alignment.discovery import Corpus, Entry
-from cytrain.alignment.job import ANYWHERE, corpus_cepstra
-from cytrain.alignment.model_folder import FILLERS, ModelFolder
-from cytrain.alignment.words import edges
+from cytrain.alignment.discovery import Corpus
+from cytrain.alignment.job import Pairs, Usage, corpus_cepstra, corpus_of
+from cytrain.alignment.model_folder import ModelFolder
+from cytrain.arguments import Progress, StrPath, chosen_threads, no_progress
 from cytrain.decoding.settings import DecoderSettings
 from cytrain.errors import InputError
-from cytrain.features.extractor import FeatureExtractor
-from cytrain.formats.dictionary import base_word
-from cytrain.formats.file_list import Recording
 from cytrain.formats.files import check_writable
-from cytrain.formats.transcripts import SENTENCE_END, SENTENCE_START
-from cytrain.graph.builder import GraphBuilder, GraphSettings
+from cytrain.graph.builder import GraphSettings
 from cytrain.model.acoustic import AcousticModel
-from cytrain.model.lexicon import Lexicon
 from cytrain.model.statistics import Statistics
-from cytrain.parallel import usable_cores
-from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
-from cytrain.training.corpus import prepare_utterances
-from cytrain.training.tally import Tally
+from cytrain.training.accumulate import PassSettings
 from cytrain.trellis.search import Search
 
 if TYPE_CHECKING:
-    from cytrain.decoding.corpus import Pairs
+    from cytrain.decoding.scoring import Score
 
 _HELD_OUT_EVERY = 10
 _MOST_HELD_OUT = 50
-_SHOWN = 10
 _GRAPHS = GraphSettings(multipron=True, optional_final_silence=True, optional_pauses=True)
 # The floors and the four best Gaussians are PocketSphinx's.
 _PASS = PassSettings(
@@ -46,17 +38,14 @@ _PASS = PassSettings(
     variance_floor=1e-4,
 )
 
-# Gets a step's name, the utterances done and their total, from one thread at a time.
-Progress = Callable[[str, int, int], object]
-
 
 @dataclass(frozen=True)
 class AdaptSettings:
     method: str = "both"  # One of METHODS.
     priors: Priors = field(default_factory=Priors)
-    language_model: str | None = None  # If given, the held-out speech is decoded too.
-    feat_params: str | None = None  # In place of the model's own.
-    fillers: str | None = None  # In place of the model's own.
+    language_model: StrPath | None = None  # If given, the held-out speech is decoded too.
+    feat_params: StrPath | None = None  # In place of the model's own.
+    fillers: StrPath | None = None  # In place of the model's own.
     verbatim_tokens: bool = False  # WORD(2) means that variant, not any of the word's.
     threads: int | None = None
 
@@ -74,132 +63,99 @@ class HeldOut(NamedTuple):
     word_error: Change | None  # From 0 to 1, if there was a language model.
 
 
-@dataclass
-class Adaptation:
+@dataclass(kw_only=True)
+class Adaptation(Usage):
     folder: str
-    tally: Tally = field(default_factory=Tally)  # What was used and lost.
     seconds: float = 0.0  # Of the speech that was used.
-    skipped: dict[str, str] = field(default_factory=dict)  # Why, by utterance id.
     held_out: HeldOut | None = None  # None if there were too few utterances.
-    notes: list[str] = field(default_factory=list)
 
 
 def adapt(
-    model: str,
-    dictionary: str,
-    corpus: Corpus,
-    out: str,
+    model: AcousticModel | StrPath,
+    dictionary: StrPath,
+    corpus: Corpus | StrPath,
+    out: StrPath,
     settings: AdaptSettings | None = None,
-    progress: Progress = lambda step, done, total: None,
+    progress: Progress = no_progress,
 ) -> Adaptation:
-    """Adapt the model in one folder, and write it whole to another. On failure nothing is written."""
-    return _Job(model, dictionary, out, settings or AdaptSettings(), progress).run(corpus)
-
-
-class _Counts(NamedTuple):
-    statistics: Statistics
-    scores: dict[str, tuple[float, int]]  # Log likelihood and frames, by the id of what aligned.
+    """Adapt a model, and write it whole to another folder. On failure nothing is written."""
+    job = _Job(model, os.fspath(dictionary), os.fspath(out), settings or AdaptSettings(), progress)
+    return job.run(corpus_of(corpus))
 
 
 class _Job:
     def __init__(
-        self, source: str, dictionary: str, out: str, settings: AdaptSettings, progress: Progress
+        self,
+        model: AcousticModel | StrPath,
+        dictionary: str,
+        out: str,
+        settings: AdaptSettings,
+        progress: Progress,
     ) -> None:
         if settings.method not in METHODS:
             raise InputError(f"the method is '{settings.method}'; give one of {', '.join(METHODS)}")
-        self.source, self.dictionary, self.settings = source, dictionary, settings
-        self.progress, self.threads = progress, settings.threads or usable_cores()
-        self.result = Adaptation(out)
-        self.folder = folder = ModelFolder.load(source, settings.feat_params, settings.fillers)
+        if not all(0 <= frames < float("inf") for frames in settings.priors):
+            raise InputError(f"the priors are {settings.priors}; each must be a number of frames")
+        self.dictionary, self.settings = dictionary, settings
+        self.progress, self.threads = progress, chosen_threads(settings.threads)
+        self.result = Adaptation(folder=out)
+        self.folder = folder = ModelFolder.load(model, settings.feat_params, settings.fillers)
+        source = folder.model.folder
+        assert source is not None
         if folder.model.variances.full:
             raise InputError(f"{source}: a model with full covariances cannot be adapted")
         check_apart(source, out)
-        self.companions = read_companions(source, folder, settings.feat_params)
-        lexicon = Lexicon(
-            filter(None, [dictionary, folder.fillers]), folder.model.definition.phones
+        # A model that is given in memory may differ from its folder's.
+        self.stored_in = None if isinstance(model, AcousticModel) else source
+        self.unchanged = unchanged_files(source, folder, settings.feat_params)
+        self.counter = CorpusCounter(
+            folder,
+            dictionary,
+            _PASS,
+            _GRAPHS,
+            verbatim_tokens=settings.verbatim_tokens,
+            threads=self.threads,
         )
-        self.graphs = GraphBuilder(lexicon, _GRAPHS)
-        for mark in self.graphs.missing_words([[SENTENCE_START, SENTENCE_END]]):
-            raise InputError(
-                f"the dictionaries have no {mark}; add it to {source}/{FILLERS}, or give --filler-dict"
-            )
 
     def run(self, corpus: Corpus) -> Adaptation:
-        result, lexicon = self.result, self.graphs.lexicon
-        missing = self.graphs.missing_words(map(self._words, corpus.entries))
-        result.notes += filter(
-            None, [lexicon.describe_respelling(), *lexicon.describe_missing(missing)]
-        )
-        if self.settings.language_model:
+        result = self.result
+        result.notes += self.counter.notes_on_words(corpus.entries)
+        if language_model := self.settings.language_model:
             from cytrain.decoding.vocabulary import check_language_model
 
-            check_language_model(self.settings.language_model, self.dictionary, self.folder.fillers)
+            check_language_model(os.fspath(language_model), self.dictionary, self.folder.fillers)
         check_writable(result.folder)
 
         with corpus_cepstra(corpus, self.folder, self.threads) as cepstra:
             result.notes += cepstra.notes
             rest, held = self._hold_out(list(zip(corpus.entries, cepstra.recordings, strict=True)))
-            counts = self._count("Counting", self.folder.model, rest, is_tallied=True)
-            before = self._count("Scoring before", self.folder.model, held, is_tallied=True)
-            if not result.tally.utterances:
-                self._refuse_corpus()
+            counts = self._count("Counting", self.folder.model, rest, result)
+            before = self._count("Scoring before", self.folder.model, held, result)
+            result.refuse_if_empty("no utterance could be used, so nothing was written")
             if counts.scores and before.scores:
                 result.held_out = self._try_on(held, before, self._adapted(counts.statistics))
         counts.statistics.add(before.statistics)
-        write_folder(result.folder, self._adapted(counts.statistics), self.companions)
+        write_folder(result.folder, self._adapted(counts.statistics), self.unchanged)
         result.seconds = result.tally.frames / self.folder.front_end.frate
         return result
 
-    def _words(self, entry: Entry) -> list[str]:
-        words = entry.transcript.words
-        if not self.settings.verbatim_tokens:
-            words = [base_word(word) if self.graphs.slot(word) else word for word in words]
-        start, end = edges(words)
-        # Without a word, a recording of speech would be taken for silence.
-        return [*start, *words, *end] if set(words) - {SENTENCE_START, SENTENCE_END} else []
-
     def _hold_out(self, pairs: Pairs) -> tuple[Pairs, Pairs]:
         """Set aside utterances from all along the corpus, among those whose words are known."""
-        known = [
-            entry.id
-            for entry, _ in pairs
-            if (words := self._words(entry)) and all(map(self.graphs.slot, words))
-        ]
+        known = [entry.id for entry, _ in pairs if self.counter.knows_words(entry)]
         step = min(len(known), max(_HELD_OUT_EVERY, -(-len(known) // _MOST_HELD_OUT)))
         held = set(known[step // 2 :: step]) if step > 1 else set()
         return [p for p in pairs if p[0].id not in held], [p for p in pairs if p[0].id in held]
 
-    def _count(self, step: str, model: AcousticModel, pairs: Pairs, is_tallied: bool) -> _Counts:
-        features, result = self.folder.features, self.result
-        accumulator = Accumulator(model, FeatureExtractor(features), _PASS)
-        counts = _Counts(accumulator.statistics, {})
-
-        def texts() -> Iterator[tuple[Recording, list[str]]]:
-            for entry, recording in pairs:
-                yield recording._replace(given_id=entry.id), self._words(entry)
-
-        def report(outcome: Outcome) -> None:
-            name, frames = outcome.utterance.recording.name, outcome.utterance.frames
-            if outcome.summary and not outcome.problem:
-                counts.scores[name] = outcome.summary.log_likelihood, frames
-                if is_tallied:
-                    result.tally.use(frames, outcome.summary.log_likelihood)
-            elif outcome.problem and is_tallied:
-                result.tally.lose(frames, outcome.problem)
-                result.skipped[name] = str(outcome.problem)
-            self.progress(step, accumulator.tally.seen, len(pairs))
-
-        utterances = prepare_utterances(texts(), self.graphs.triphone_graph, ANYWHERE, features)
-        accumulator.add(utterances, self.threads, report)
-        return counts
+    def _count(self, step: str, model: AcousticModel, pairs: Pairs, usage: Usage) -> Counts:
+        return self.counter.count(model, pairs, usage, partial(self.progress, step))
 
     def _adapted(self, statistics: Statistics) -> AcousticModel:
         return adapted_model(
             self.folder.model, statistics, self.settings.method, self.settings.priors
         )
 
-    def _try_on(self, held: Pairs, before: _Counts, trial: AcousticModel) -> HeldOut | None:
-        after = self._count("Scoring after", trial, held, is_tallied=False)
+    def _try_on(self, held: Pairs, before: Counts, trial: AcousticModel) -> HeldOut | None:
+        after = self._count("Scoring after", trial, held, Usage())
         names = [name for name in before.scores if name in after.scores]
         if not names:
             return None
@@ -218,22 +174,20 @@ class _Job:
 
         decoder = DecoderSettings(
             self.dictionary,
-            settings.language_model,
-            fillers=settings.fillers,
+            os.fspath(settings.language_model),
+            fillers=self.folder.fillers,
             features={"ldadim": self.folder.features.ldadim},
-            feat_params=settings.feat_params,
+            feat_params=os.fspath(settings.feat_params) if settings.feat_params else None,
         )
-        with TemporaryDirectory(prefix="cytrain-adapt-") as scratch:
-            write_folder(scratch, trial, self.companions)
-            before, after = (
-                decode_entries(held, model, decoder, self.threads, partial(self.progress, step))[1]
-                for step, model in (("Decoding before", self.source), ("Decoding after", scratch))
-            )
+
+        def decode(step: str, model: AcousticModel, folder: str | None) -> Score:
+            with TemporaryDirectory(prefix="cytrain-adapt-") as scratch:
+                if folder is None:
+                    write_folder(scratch, model, self.unchanged)
+                progress = partial(self.progress, step)
+                return decode_entries(held, folder or scratch, decoder, self.threads, progress)[1]
+
+        before = decode("Decoding before", self.folder.model, self.stored_in)
+        after = decode("Decoding after", trial, None)
         self.result.notes += before.warnings
         return Change(before.totals.error_rate, after.totals.error_rate)
-
-    def _refuse_corpus(self) -> None:
-        result = self.result
-        examples = [f"  {name}: {why}" for name, why in list(result.skipped.items())[:_SHOWN]]
-        lines = [*result.notes, *result.tally.describe_losses(), *examples]
-        raise InputError("\n".join(["no utterance could be used, so nothing was written", *lines]))

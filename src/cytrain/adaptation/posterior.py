@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cytrain.adaptation.arrays import Floats, cells, joined, packed, row_sums, streams
+from cytrain.adaptation.arrays import Floats, row_sums
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians
-from cytrain.formats.tables import Table
+from cytrain.formats.tables import Table, packed
 from cytrain.model.parameters import probabilities
 
 _NO_EVIDENCE = np.float64(1e-5)
@@ -25,7 +25,7 @@ def fixed_tau(means: Gaussians, tau: float) -> Floats:
 
 
 def prior_weights(weights: Table, floor: float) -> Floats:
-    floored: Floats = np.maximum(cells(weights), np.float32(floor))
+    floored: Floats = np.maximum(weights.numpy(), np.float32(floor))
     return floored / row_sums(floored)
 
 
@@ -49,16 +49,16 @@ class GaussianPosterior:
     ) -> None:
         assert counts.sums is not None
         self._shape = shape = means.shape
-        self.occupancy = cells(Table(shape.table, counts.occupancy))
+        self.occupancy = Table(shape.table, counts.occupancy).numpy()
         self._centred, self._floor, self._parity = (
             counts.centred,
             np.float32(variance_floor),
             parity,
         )
-        self._means = streams(means.values, shape)
-        self._variances = streams(variances.values, shape)
-        self._sums = streams(counts.sums, shape)
-        self._squares = streams(counts.squares, shape) if counts.squares else []
+        self._means = means.streams()
+        self._variances = variances.streams()
+        self._sums = Gaussians(shape, counts.sums).streams()
+        self._squares = Gaussians(shape, counts.squares).streams() if counts.squares else []
 
     def _frames(self, stream: int) -> Floats:
         return self.occupancy[:, stream, :, None]
@@ -85,7 +85,7 @@ class GaussianPosterior:
             trust, frames = tau[:, stream, :, None], self._frames(stream)
             totals = trust * prior + self._sums[stream]
             parts.append(np.divide(totals, trust + frames, out=prior.copy(), where=frames > 0))
-        return joined(parts, self._shape)
+        return Gaussians.from_numpy(*parts)
 
     def bayesian_means(self) -> Gaussians:
         """Weigh the prior's mean and the speech's by their precisions, with no need of tau."""
@@ -106,12 +106,12 @@ class GaussianPosterior:
             is_known = (frames > 0) & ((weights != 0) | self._parity)
             with np.errstate(all="ignore"):  # SphinxTrain divides by variances of zero.
                 parts.append(np.divide(totals, weights, out=prior.copy(), where=is_known))
-        return joined(parts, self._shape)
+        return Gaussians.from_numpy(*parts)
 
     def variances(self, tau: Floats, new_means: Gaussians) -> Gaussians:
         """The counts must not be centred."""
         parts = []
-        for stream, mean in enumerate(streams(new_means.values, self._shape)):
+        for stream, mean in enumerate(new_means.streams()):
             trust, frames = tau[:, stream, :, None], self._frames(stream)
             prior, scatter = self._variances[stream], self._squares[stream]
             if self._parity:  # SphinxTrain takes the squares about zero for those about the mean.
@@ -126,14 +126,14 @@ class GaussianPosterior:
             totals = trust * prior + scatter + trust * shift * shift
             variance = np.divide(totals, weights, out=prior.astype(totals.dtype), where=weights > 0)
             parts.append(np.maximum(variance, self._floor))
-        return joined(parts, self._shape)
+        return Gaussians.from_numpy(*parts)
 
 
 def posterior_weights(
     prior: Floats, counts: Table, tau: Floats, codebook_of: Sequence[int], floor: float
 ) -> Table:
     """A mixture's prior weighs as much as the taus of its codebook together."""
-    seen = cells(counts)
+    seen = counts.numpy()
     dirichlet = prior * row_sums(tau)[np.array(codebook_of)] + 1
     totals = row_sums(dirichlet) - prior.shape[-1] + row_sums(seen)
     weights = np.divide(dirichlet - 1 + seen, totals, out=prior.copy(), where=totals > 0)
@@ -142,9 +142,9 @@ def posterior_weights(
 
 def posterior_transitions(prior: Table, counts: Table, floor: float, parity: bool) -> Table:
     """Add the counts to the stored ones. SphinxTrain scales rows otherwise, which readers undo."""
-    totals = cells(prior) + cells(counts)
+    totals = prior.numpy() + counts.numpy()
     if parity:
-        scale = 2 * row_sums(cells(prior))
+        scale = 2 * row_sums(prior.numpy())
         return Table(prior.shape, packed(np.divide(totals, scale, out=totals, where=scale > 0)))
     return Table(prior.shape, probabilities(Table(prior.shape, packed(totals)), floor, True))
 
@@ -153,9 +153,9 @@ def interpolate_weights(general: Table, special: Table, share: float) -> Table:
     """Mix two sets of mixture weights or their counts. `share` goes to the general one."""
 
     def scaled(table: Table, total: float) -> Floats:
-        sums = row_sums(cells(table)).astype(float)
+        sums = row_sums(table.numpy()).astype(float)
         factors = np.divide(total, sums, out=np.zeros_like(sums), where=sums != 0)
-        return np.asarray(cells(table) * factors.astype(np.float32))
+        return np.asarray(table.numpy() * factors.astype(np.float32))
 
     share = float(np.float32(share))
     return Table(general.shape, packed(scaled(general, share) + scaled(special, 1 - share)))

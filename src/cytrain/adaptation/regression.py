@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cytrain.adaptation.arrays import Floats, cells, joined, packed, streams
+from cytrain.adaptation.arrays import Floats
 from cytrain.errors import InputError
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians
 from cytrain.formats.maps import IndexMap
 from cytrain.formats.mllr import MeanTransform, Transforms
-from cytrain.formats.tables import Table
+from cytrain.formats.tables import Table, packed
 from cytrain.model.parameters import transform_means
 from cytrain.records import NamedTuple
 
@@ -43,14 +43,14 @@ def solve_transforms(
 ) -> Regression:
     assert counts.sums is not None
     shape, class_of = means.shape, np.array(classes.targets)
-    occupancy = cells(Table(shape.table, counts.occupancy))
+    occupancy = Table(shape.table, counts.occupancy).numpy()
     transforms: Transforms = [[] for _ in range(classes.target_count)]
     undetermined = 0
     for stream, (centres, spreads, sums) in enumerate(
         zip(
-            streams(means.values, shape),
-            streams(variances.values, shape, variances.full),
-            streams(counts.sums, shape),
+            means.streams(),
+            variances.diagonals(),
+            Gaussians(shape, counts.sums).streams(),
             strict=True,
         )
     ):
@@ -119,9 +119,9 @@ def transform_sums(
         biases = transform_means(
             Gaussians(shape, packed(np.zeros(shape.size()))), transforms, classes
         )
-        occupancy = cells(Table(shape.table, counts.occupancy))
-        pairs = enumerate(
-            zip(streams(sums.values, shape), streams(biases.values, shape), strict=True)
+        occupancy = Table(shape.table, counts.occupancy).numpy()
+        pairs = enumerate(zip(sums.streams(), biases.streams(), strict=True))
+        sums = Gaussians.from_numpy(
+            *(once + (occupancy[:, n, :, None] - 1) * b for n, (once, b) in pairs)
         )
-        sums = joined([once + (occupancy[:, n, :, None] - 1) * b for n, (once, b) in pairs], shape)
     return counts._replace(sums=sums.values)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cytrain.adaptation.arrays import cells, packed
 from cytrain.adaptation.posterior import (
     GaussianPosterior,
     fixed_tau,
@@ -13,6 +12,7 @@ from cytrain.adaptation.posterior import (
     prior_weights,
 )
 from cytrain.adaptation.regression import SAFE_PRIOR, RegressionSettings, solve_transforms
+from cytrain.formats.tables import packed
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.mllr import ONE_CLASS, codebook_classes
 from cytrain.model.parameters import probabilities, transform_means
@@ -61,7 +61,7 @@ def adapted_model(
     chances = model.transitions._replace(
         values=probabilities(model.transitions, _TRANSITION_FLOOR, True)
     )
-    prior = chances._replace(values=packed(cells(chances) * priors.transition))
+    prior = chances._replace(values=packed(chances.numpy() * priors.transition))
     transitions = posterior_transitions(prior, statistics.transitions, _TRANSITION_FLOOR, False)
     return model._replace(
         means=means, variances=variances, weights=weights, transitions=transitions

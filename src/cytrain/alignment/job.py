@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 
 from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
 from cytrain.alignment.corpus import read_speech
-from cytrain.alignment.discovery import Corpus, Entry
+from cytrain.alignment.discovery import Corpus, Entry, find_corpus
 from cytrain.alignment.model_folder import ModelFolder
 from cytrain.alignment.words import SILENCES, read_filler_words
+from cytrain.arguments import StrPath
 from cytrain.errors import InputError
 from cytrain.features.conversion import AudioOptions, Features, audio_features, convert_files
 from cytrain.features.extractor import FeatureExtractor
@@ -19,11 +21,35 @@ from cytrain.formats.file_list import Recording
 from cytrain.model.lexicon import Lexicon
 from cytrain.records import NamedTuple
 from cytrain.training.corpus import Folder, check_features
+from cytrain.training.tally import Tally
 
 # Feature files are named by their whole paths.
 ANYWHERE = Folder(None, "")
 # sphinx3_align's beam of 1e-64 now and then misses the best path, even with a right transcript.
 _SETTINGS = AlignSettings(beam=1e-120, wider_beams=(1e-300, 0.0), all_ci=True)
+_LOSSES_SHOWN = 10
+
+Pairs = Sequence[tuple[Entry, Recording]]  # Each entry with its feature file.
+
+
+@dataclass(kw_only=True)
+class Usage:
+    """What became of a corpus's utterances."""
+
+    tally: Tally = field(default_factory=Tally)
+    skipped: dict[str, str] = field(default_factory=dict)  # Why, by utterance id.
+    notes: list[str] = field(default_factory=list)  # Such as the words that the dictionary lacks.
+
+    def refuse_if_empty(self, heading: str) -> None:
+        if not self.tally.utterances:
+            examples = [f"  {name}: {why}" for name, why in self.skipped.items()][:_LOSSES_SHOWN]
+            lines = [heading, *self.notes, *self.tally.describe_losses(), *examples]
+            raise InputError("\n".join(lines))
+
+
+def corpus_of(given: Corpus | StrPath) -> Corpus:
+    """A path is a folder of recordings, each with its text beside it."""
+    return given if isinstance(given, Corpus) else find_corpus(given)
 
 
 class Cepstra(NamedTuple):
@@ -89,16 +115,19 @@ class AlignmentJob:
                 "there are no noises to insert; give a filler dictionary that has some"
             )
         paths = filter(None, [dictionary, folder.fillers])
-        self.lexicon = Lexicon(paths, folder.model.definition.phones)
+        lexicon = Lexicon(paths, folder.model.definition.phones)
         self.aligner = Aligner(
             folder.model,
             FeatureExtractor(folder.features),
-            self.lexicon,
+            lexicon,
             fillers if inserts_noises else [],
             _SETTINGS._replace(verbatim_tokens=verbatim_tokens, relative_scores=scores_fit),
         )
-        self.missing_words = self.aligner.graphs.missing_words(
-            entry.transcript.words for entry in corpus.entries
+        missing = self.aligner.graphs.missing_words(
+            each.transcript.words for each in corpus.entries
+        )
+        self.notes = list(
+            filter(None, [lexicon.describe_respelling(), *lexicon.describe_missing(missing)])
         )
 
     def run(

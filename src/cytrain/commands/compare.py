@@ -16,7 +16,6 @@ from cytrain.commands.corpus_options import (
     CorpusOptions,
     corpus_options,
     note,
-    note_words,
     say,
     verbatim_option,
 )
@@ -63,9 +62,7 @@ def _compare_choices(models: Sequence[str], options: CorpusOptions, verbatim_tok
         AlignmentJob(options.load_model(model), dictionary, corpus, verbatim_tokens=verbatim_tokens)
         for model in models
     ]
-    note_words(jobs[0])
-    if jobs[1].missing_words != jobs[0].missing_words:
-        note_words(jobs[1])
+    note(*dict.fromkeys(jobs[0].notes + jobs[1].notes))
     with (
         corpus_cepstra(corpus, jobs[0].folder, options.threads) as first,
         corpus_cepstra(corpus, jobs[1].folder, options.threads) as second,
