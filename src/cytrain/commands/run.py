@@ -9,10 +9,8 @@ import click
 
 from cytrain.commands.screens import open_screen
 from cytrain.limits import MAX_THREADS
-from cytrain.parallel import usable_cores
 from cytrain.recipe.config import CONFIG_FILE, load_config
-from cytrain.recipe.runner import run_stages
-from cytrain.recipe.stages import choose_stages
+from cytrain.recipe.job import train
 from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
 
 _HOW_TO_GO_ON = "Interrupted. To go on, give the same command with --resume after run."
@@ -27,18 +25,28 @@ _HOW_TO_GO_ON = "Interrupted. To go on, give the same command with --resume afte
 )
 @click.pass_context
 def run(ctx: click.Context, resume: bool, threads: int | None) -> None:
-    """Run the stages of etc/sphinx_train.cfg, from audio to a decoded model."""
+    """Run the stages of etc/sphinx_train.cfg, from audio to a decoded model.
+
+    Options before the word run choose the stages and the file: sphinxtrain -s 20,30 run,
+    sphinxtrain -f 40 run, sphinxtrain --cfg FILE run.
+    """
     choices = ctx.obj
     if choices.stages and choices.first_stage:
         ctx.fail("give either -s or -f, not both")
-    stages = choose_stages(choices.stages, choices.first_stage)
     config = load_config(choices.cfg or CONFIG_FILE)
     if choices.task and choices.task != config.text("CFG_DB_NAME"):
         ctx.fail(f"-t is {choices.task}, but {config.source} is for {config.text('CFG_DB_NAME')}")
     enforce_interrupts(_HOW_TO_GO_ON)
     try:
         with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
-            run_stages(config, stages, screen, threads or usable_cores(), resume)
+            train(
+                config,
+                stages=choices.stages,
+                first_stage=choices.first_stage,
+                resume=resume,
+                threads=threads,
+                observer=screen,
+            )
     except KeyboardInterrupt:
         click.echo(_HOW_TO_GO_ON, err=True)
         sys.stdout.flush()

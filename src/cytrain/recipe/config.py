@@ -108,6 +108,7 @@ class Config:
 
 
 def load_config(path: str | os.PathLike[str] = CONFIG_FILE) -> Config:
+    """Have Perl evaluate a sphinx_train.cfg."""
     path = os.fspath(path)
     if not os.path.lexists(path):
         raise InputError(
