@@ -11,6 +11,7 @@ from cytrain import __version__
 from cytrain.errors import InputError, suggestion
 
 _COMMANDS = ("setup", "run", "list", "align", "adapt", "decode", "compare")
+_version_option = click.version_option(__version__, message="sphinxtrain (cytrain %(version)s)")
 
 
 class Choices(NamedTuple):
@@ -30,7 +31,9 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             ctx.fail(f"unknown command {cmd_name}{suggestion(cmd_name, _COMMANDS)}")
         module = import_module(f"cytrain.commands.{cmd_name}")
-        return next(each for each in vars(module).values() if isinstance(each, click.Command))
+        command = next(each for each in vars(module).values() if isinstance(each, click.Command))
+        has_version = any(option.name == "version" for option in command.params)
+        return command if has_version else _version_option(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -50,7 +53,7 @@ class _Commands(click.Group):
 )
 @click.option("-f", "--from", "first_stage", metavar="STAGE", help="For run: start at this stage.")
 @click.option("--cfg", metavar="FILE", help="For run: the settings, if not etc/sphinx_train.cfg.")
-@click.version_option(__version__, prog_name="sphinxtrain (cytrain)")
+@_version_option
 @click.pass_context
 def main(ctx: click.Context, /, **options: str | None) -> None:
     """Train, test and use acoustic models for PocketSphinx."""
