@@ -6,7 +6,7 @@ import os
 
 import click
 
-from cytrain.alignment.batch import align
+from cytrain.alignment import batch
 from cytrain.alignment.exports import FORMATS, SCORES, SKIPPED
 from cytrain.commands.corpus_options import (
     FOLDER,
@@ -21,7 +21,7 @@ from cytrain.commands.corpus_options import (
 _SHOWN = 10
 
 
-@click.command("align")
+@click.command()
 @click.option("--model", required=True, type=FOLDER, help="The model folder.")
 @corpus_options
 @click.option("--out", required=True, type=click.Path(file_okay=False), help="The output folder.")
@@ -40,7 +40,7 @@ _SHOWN = 10
     is_flag=True,
     help="Allow fillers such as [NOISE] between words, as well as silence.",
 )
-def align_corpus(
+def align(
     model: str,
     options: CorpusOptions,
     out: str,
@@ -51,7 +51,7 @@ def align_corpus(
     """Find the times of the words and phones in transcribed recordings."""
     dictionary, corpus = options.required_dictionary(), options.find_corpus()
     with progress_bar() as progress:
-        result = align(
+        result = batch.align(
             model,
             dictionary,
             corpus,
