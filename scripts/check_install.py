@@ -17,6 +17,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 DEMO = CHECKOUT / "tests/demo"
 PROGRAMS = Path(sysconfig.get_path("scripts")).resolve()
 MODEL = "model_parameters/demo.cd_cont_70"
+_NOT_NEEDED = (".pyx", ".pxd", ".pxi", ".h", ".so", ".pyc")
 
 
 def run(*command: str | Path) -> str:
@@ -26,9 +27,10 @@ def run(*command: str | Path) -> str:
 def check_files() -> None:
     package = Path(cytrain.__file__).resolve().parent
     assert package != CHECKOUT / "src/cytrain", "this is the checkout, not an installation"
-    for path in (CHECKOUT / "src/cytrain").rglob("*.pyi"):
-        assert (package / path.relative_to(CHECKOUT / "src/cytrain")).exists(), path
-    assert (package / "py.typed").exists()
+    for source, installed in (("src/cytrain", package), ("perl_compat", package / "perl_compat")):
+        for path in (CHECKOUT / source).rglob("*.*"):
+            if path.suffix not in _NOT_NEEDED:
+                assert (installed / path.relative_to(CHECKOUT / source)).exists(), path
     for program in (CHECKOUT / "bin").iterdir():
         assert cytrain.__version__ in run(PROGRAMS / program.name, "--version"), program
 

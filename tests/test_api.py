@@ -274,6 +274,11 @@ def test_a_pass_gives_the_bytes_of_bw_and_norm(project, model, tmp_path):
     assert result.model.means != model.means and result.tally.utterances == 10
 
 
+def test_full_covariances_stay_full(model):
+    full = reestimate(model, DICTIONARY, TEST_SET, PassSettings(full_covariances=True)).model
+    assert reestimate(full, DICTIONARY, TEST_SET).model.variances.numpy().shape == (130, 2, 39, 39)
+
+
 def test_changes_in_memory_are_used_and_losses_are_listed(model, tmp_path):
     for name, text in (("good", "NINE BACK AGAIN TWO DATA"), ("bad", "ZEBRA")):
         shutil.copy(DEMO / "wav/m6/m6_00.wav", tmp_path / f"{name}.wav")
@@ -303,6 +308,7 @@ def test_bad_arguments_are_refused(model, tmp_path):
         "formats is 'ctm'": lambda: align(*given, tmp_path, formats="ctm"),
         "give out": lambda: align(*given, formats=["ctm"]),
         "features are unknown": lambda: align(model._replace(folder=None), *given[1:]),
+        "only bw's": lambda: reestimate(*given, PassSettings(timed=True)),
         "top_n is 0": lambda: reestimate(*given, PassSettings(top_n=0)),
         "weight_floor is nan": lambda: reestimate(*given, PassSettings(weight_floor=np.nan)),
         "ZEBRA": lambda: sentence_graph("GO ZEBRA", DICTIONARY),

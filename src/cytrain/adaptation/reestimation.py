@@ -6,12 +6,15 @@ import os
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from cytrain.adaptation.counting import CorpusCounter
 from cytrain.alignment.discovery import Corpus
 from cytrain.alignment.job import Usage, corpus_cepstra, corpus_of
 from cytrain.alignment.model_folder import ModelFolder
 from cytrain.arguments import Progress, StrPath, chosen_threads, no_progress
 from cytrain.errors import InputError
+from cytrain.formats.gaussians import Gaussians
 from cytrain.graph.builder import GraphSettings
 from cytrain.graph.sentence import MULTIPRON
 from cytrain.model.acoustic import AcousticModel
@@ -43,6 +46,8 @@ def reestimate(
     """Return the model after one pass. Gaussians that the corpus never reaches stay as they were."""
     _check(settings)
     folder, corpus, threads = ModelFolder.load(model), corpus_of(corpus), chosen_threads(threads)
+    if folder.model.variances.full:
+        settings = settings._replace(full_covariances=True)
     counter = CorpusCounter(
         folder, os.fspath(dictionary), settings, graphs, verbatim_tokens=True, threads=threads
     )
@@ -52,12 +57,18 @@ def reestimate(
         pairs = list(zip(corpus.entries, cepstra.recordings, strict=True))
         counts = counter.count(folder.model, pairs, usage, partial(progress, "Counting"))
     usage.refuse_if_empty("no utterance could be used")
-    new = updated_model(folder.model, counts.statistics, parity=graphs.parity, keeps_unseen=True)
+    old = folder.model
+    if settings.full_covariances and settings.variances and not old.variances.full:
+        matrices = (each[..., None] * np.eye(each.shape[2]) for each in old.variances.streams())
+        old = old._replace(variances=Gaussians.from_numpy(*matrices))
+    new = updated_model(old, counts.statistics, parity=graphs.parity, keeps_unseen=True)
     return Reestimation(model=new, statistics=counts.statistics, **vars(usage))
 
 
 def _check(settings: PassSettings) -> None:
     """The kernels trust these, since for the programs the flags' ranges have checked them."""
+    if settings.keeps_posteriors or settings.timed or settings.search.keeps_best_path:
+        raise InputError("keeps_posteriors, timed and keeps_best_path serve only bw's own outputs")
     shares = {
         **{
             name: getattr(settings.search, name)

@@ -27,4 +27,4 @@ def read_companions(folder: str) -> dict[str, bytes]:
 
 def stale_companions(folder: str) -> list[str]:
     """Give the paths that PocketSphinx would load with a new model, if left from an earlier one."""
-    return [os.path.join(folder, name) for name in (*_SETTINGS, SENONE_MAP)]
+    return [os.path.join(folder, name) for name in (FILLERS, TRANSFORM, SENONE_MAP)]
