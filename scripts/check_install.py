@@ -17,7 +17,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 DEMO = CHECKOUT / "tests/demo"
 PROGRAMS = Path(sysconfig.get_path("scripts")).resolve()
 MODEL = "model_parameters/demo.cd_cont_70"
-_NOT_NEEDED = (".pyx", ".pxd", ".pxi", ".h", ".so", ".pyc")
+_NOT_NEEDED = (".pyx", ".pxd", ".pxi", ".h", ".so")
 
 
 def run(*command: str | Path) -> str:
@@ -29,7 +29,7 @@ def check_files() -> None:
     assert package != CHECKOUT / "src/cytrain", "this is the checkout, not an installation"
     for source, installed in (("src/cytrain", package), ("perl_compat", package / "perl_compat")):
         for path in (CHECKOUT / source).rglob("*.*"):
-            if path.suffix not in _NOT_NEEDED:
+            if path.suffix not in _NOT_NEEDED and path.parent.name != "__pycache__":
                 assert (installed / path.relative_to(CHECKOUT / source)).exists(), path
     for program in (CHECKOUT / "bin").iterdir():
         assert cytrain.__version__ in run(PROGRAMS / program.name, "--version"), program
