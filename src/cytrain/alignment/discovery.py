@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from unicodedata import normalize
 
+from cytrain.arguments import StrPath
 from cytrain.errors import InputError
 from cytrain.formats.file_list import split_extension
 from cytrain.formats.files import read_lines, unreadable
@@ -33,11 +34,14 @@ class Corpus(NamedTuple):
     unused: int  # Recordings that the transcription file does not mention.
 
 
-def find_corpus(folder: str, transcription: str | None, is_audio: bool = True) -> Corpus:
+def find_corpus(
+    folder: StrPath, transcription: StrPath | None = None, is_audio: bool = True
+) -> Corpus:
     """Find the recordings that a transcription file names, or else all, with the texts beside them.
 
     All faults are refused together.
     """
+    folder = os.fspath(folder)
     recordings: _Files = {}
     texts: _Files = {}
     for name in _walk(folder, "", ()):
@@ -52,7 +56,7 @@ def find_corpus(folder: str, transcription: str | None, is_audio: bool = True) -
 
     faults: list[str] = []
     if transcription:
-        found = _by_id(recordings, transcription, folder, faults)
+        found = _by_id(recordings, os.fspath(transcription), folder, faults)
     else:
         found = _beside(recordings, texts, faults)
     entries = []

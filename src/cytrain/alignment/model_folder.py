@@ -10,12 +10,13 @@ from cytrain.features.front_end_settings import FrontEndSettings, parse_setting
 from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
 from cytrain.formats.feat_params import read_feat_params
 from cytrain.limits import MAX_FEATURE_LENGTH
-from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.model.acoustic import AcousticModel
+from cytrain.model.companions import FEAT_PARAMS, FILLERS, TRANSFORM
 from cytrain.records import NamedTuple
 
-FEAT_PARAMS = "feat.params"
-FILLERS = "noisedict"
-TRANSFORM = "feature_transform"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cytrain.arguments import StrPath
 
 
 class ModelFolder(NamedTuple):
@@ -26,29 +27,38 @@ class ModelFolder(NamedTuple):
 
     @staticmethod
     def load(
-        folder: str, feat_params: str | None = None, fillers: str | None = None
+        source: AcousticModel | StrPath,
+        feat_params: StrPath | None = None,
+        fillers: StrPath | None = None,
     ) -> ModelFolder:
         """`feat_params` and `fillers` are files to use in place of the folder's own."""
+        if not isinstance(source, AcousticModel):
+            model, folder = AcousticModel.load(source), os.fspath(source)
+        elif source.folder:
+            source.validate()
+            model, folder = source, source.folder
+        else:
+            raise InputError(f"the model's features are unknown; set its folder, for {FEAT_PARAMS}")
 
         def present(name: str) -> str | None:
             path = os.path.join(folder, name)
             return path if os.path.exists(path) else None
 
-        model = AcousticModel.load(ModelFiles.in_folder(folder))
         feat_params = feat_params or present(FEAT_PARAMS)
         if feat_params is None:
             raise InputError(
                 f"{folder} has no {FEAT_PARAMS}, so the features it was trained on are unknown; "
                 "copy that file in, or give --feat-params"
             )
-        params = read_feat_params(feat_params)
+        params = read_feat_params(os.fspath(feat_params))
         try:
             front_end = FrontEndSettings.from_feat_params(params)
             features = _feature_settings({"ceplen": str(front_end.width), **params})
         except InputError as error:
             raise InputError(f"{feat_params}: {error}") from None
         features = fit_transform(features._replace(lda=present(TRANSFORM) or features.lda), model)
-        return ModelFolder(model, front_end, features, fillers or present(FILLERS))
+        fillers = os.fspath(fillers) if fillers else present(FILLERS)
+        return ModelFolder(model, front_end, features, fillers)
 
 
 def fit_transform(features: FeatureSettings, model: AcousticModel) -> FeatureSettings:

@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from cytrain.alignment.discovery import Corpus, find_corpus
-from cytrain.alignment.job import AlignmentJob
 from cytrain.alignment.model_folder import ModelFolder
 from cytrain.formats.files import encode_text
 from cytrain.limits import MAX_THREADS
@@ -107,10 +106,6 @@ def say(*lines: str) -> None:
 def note(*lines: str) -> None:
     for line in filter(None, lines):
         click.echo(encode_text(line), err=True)
-
-
-def note_words(job: AlignmentJob) -> None:
-    note(job.lexicon.describe_respelling(), *job.lexicon.describe_missing(job.missing_words))
 
 
 @contextmanager

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from cytrain.alignment.discovery import Entry
-from cytrain.alignment.job import ANYWHERE
+from cytrain.alignment.job import ANYWHERE, Pairs
 from cytrain.decoding.batch import decode_recordings
 from cytrain.decoding.hypotheses import Hypothesis
 from cytrain.decoding.scoring import Score, score_hypotheses
 from cytrain.decoding.settings import DecoderSettings
 from cytrain.formats.file_list import Recording
-
-Pairs = Sequence[tuple[Entry, Recording]]  # Each entry with its feature file.
 
 
 def decode_entries(

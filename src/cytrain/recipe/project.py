@@ -204,6 +204,10 @@ class Project:
         return self.has_multipron_extras and self.config.switch(name)
 
     @property
+    def report(self) -> str:
+        return f"{self.folder}/{self.name}.html"
+
+    @property
     def models_folder(self) -> str:
         """SphinxTrain writes its models here whatever $CFG_MODEL_DIR says."""
         return f"{self.folder}/model_parameters"

@@ -13,6 +13,7 @@ from cytrain.recipe.front_end import FEATURES, check_features_are_current
 from cytrain.recipe.journal import Journal, Record
 from cytrain.recipe.observer import Observer
 from cytrain.recipe.queues import open_executor
+from cytrain.recipe.report.facts import Facts
 from cytrain.recipe.report.recorder import Recorder
 from cytrain.recipe.stages import Stage
 from cytrain.recipe.workspace import Workspace
@@ -20,7 +21,8 @@ from cytrain.recipe.workspace import Workspace
 
 def run_stages(
     config: Config, stages: Sequence[Stage], observer: Observer, threads: int, resume: bool = False
-) -> None:
+) -> tuple[Facts, dict[str, Facts]]:
+    """Return the facts of the run as a whole, and those of each stage by its folder."""
     observer = recorder = Recorder(config, observer)
     work = Workspace(config, observer, threads, resume)
     for warning in [*config.warnings, *work.project.warnings]:
@@ -28,7 +30,7 @@ def run_stages(
     wanted = [stage for stage in stages if stage.is_on(config)]
     if not wanted:
         observer.result(f"Nothing to do: {config.source} switches off every stage that was named")
-        return
+        return recorder.facts_of(wanted)
     with _only_run(work), recorder.run(work.state_folder):
         _refuse_unsupported(config, wanted)
         journal = Journal(f"{work.state_folder}/{work.project.name}.json", config)
@@ -40,6 +42,7 @@ def run_stages(
                 stage.check_first(work)
         with open_executor(work) as work.executor:
             _run_in_turn(work, journal, recorder, wanted)
+    return recorder.facts_of(wanted)
 
 
 def _run_in_turn(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cytrain.adaptation.arrays import Floats, cells
+from cytrain.adaptation.arrays import Floats
 from cytrain.adaptation.posterior import (
     GaussianPosterior,
     by_codebook,
@@ -117,7 +117,7 @@ def _estimate_tau(
     codebooks = means.shape.codebooks
     # Even where codebooks are shared, SphinxTrain takes the weights of senone n for codebook n.
     if options["parity"] or codebooks == len(prior):
-        return posterior.estimate_tau(prior[:codebooks], cells(counts)[:codebooks])
+        return posterior.estimate_tau(prior[:codebooks], counts.numpy()[:codebooks])
     shared = by_codebook(prior, _codebooks(means, len(prior), options), codebooks)
     return posterior.estimate_tau(shared, posterior.occupancy)
 

@@ -9,7 +9,7 @@ from functools import partial
 from cytrain.alignment import outputs
 from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
 from cytrain.alignment.corpus import Speech, read_speech
-from cytrain.alignment.model_folder import FEAT_PARAMS, FILLERS, TRANSFORM, fit_transform
+from cytrain.alignment.model_folder import fit_transform
 from cytrain.alignment.outputs import OutputFolder
 from cytrain.alignment.result import Alignment
 from cytrain.alignment.words import read_filler_words
@@ -20,6 +20,7 @@ from cytrain.formats.file_list import read_file_list
 from cytrain.formats.files import STANDARD_STREAM, check_writable, encode_text, write_files
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.model.companions import FEAT_PARAMS, FILLERS, TRANSFORM
 from cytrain.model.definition import ModelDefinition
 from cytrain.model.lexicon import Lexicon
 from cytrain.tools.flags import Options

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import sys
 
+from cytrain import __version__
+
 _CDCN = "CDCN is not supported; normalise with -cmn, and remove noise with sphinx_fe -remove_noise"
-_REASONS = {
+REASONS = {
     "kdtree": "kd-trees are not supported; PocketSphinx no longer reads them",
     "cdcn_norm": _CDCN,
     "cdcn_train": _CDCN,
@@ -13,4 +15,10 @@ _REASONS = {
 
 
 def refuse(name: str) -> None:
-    sys.exit(f"FATAL: {name}: {_REASONS[name]}")
+    match sys.argv[1:]:
+        case ["--version"]:
+            print(f"{name} (cytrain {__version__})")
+        case ["-h" | "-help" | "--help"]:
+            print(f"{name} (cytrain {__version__})\n\n{REASONS[name]}")
+        case _:
+            sys.exit(f"FATAL: {name}: {REASONS[name]}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from cytrain.errors import InputError
@@ -28,7 +28,7 @@ class Recorder(Observer):
     def __init__(self, config: Config, observer: Observer) -> None:
         self._config, self._observer = config, observer
         self._project = Project(config)
-        self._page = f"{self._project.folder}/{self._project.name}.html"
+        self._page = self._project.report
         self.journal: Journal | None = None  # Once the run has read it.
         self._stages: dict[str, Facts] = {}
         self._run = self._current = Facts(state="running")
@@ -65,6 +65,9 @@ class Recorder(Observer):
         finally:
             self._save()
             self._current = self._run
+
+    def facts_of(self, stages: Iterable[Stage]) -> tuple[Facts, dict[str, Facts]]:
+        return self._run, {each.folder: self._stages.get(each.folder, Facts()) for each in stages}
 
     def measured(self, facts: Facts) -> None:
         earlier = self._current.get("passes", [])
