@@ -22,7 +22,7 @@ $(VENV)/.installed: $(VENV)/.tools pyproject.toml $(wildcard bin/*)
 	touch $@ $(VENV)/.compiled
 
 test: build
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Two minutes of speech support only a small model; tests/demo/README.md has the reasons.
 demo: build

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ import click
 
 from cytrain import __version__
 from cytrain.errors import InputError, suggestion
+from cytrain.formats import drafts
+from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
 
 _COMMANDS = ("setup", "run", "list", "align", "adapt", "decode", "compare")
 _version_option = click.version_option(__version__, message="sphinxtrain (cytrain %(version)s)")
@@ -21,6 +25,11 @@ class Choices(NamedTuple):
     stages: str | None
     first_stage: str | None
     cfg: str | None
+
+
+def _last_words(ctx: click.Context) -> str:
+    advice = " To go on, give the same command with --resume after run."
+    return "Interrupted." + advice * (ctx.invoked_subcommand == "run")
 
 
 class _Commands(click.Group):
@@ -38,6 +47,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            drafts.abandon()
+            click.echo(_last_words(ctx), err=True)
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)  # Threads may still be deep in an utterance.
         except BrokenPipeError:
             raise
         except (InputError, OSError) as error:
@@ -57,6 +71,7 @@ class _Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context, /, **options: str | None) -> None:
     """Train, test and use acoustic models for PocketSphinx."""
+    enforce_interrupts(_last_words(ctx))
     choices = ctx.obj = Choices(**options)
     if choices.task and ctx.invoked_subcommand not in ("setup", "run"):
         ctx.fail("-t goes with setup")

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import sys
-
 import click
 
 from cytrain.commands.screens import open_screen
 from cytrain.limits import MAX_THREADS
 from cytrain.recipe.config import CONFIG_FILE, load_config
 from cytrain.recipe.job import train
-from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
-
-_HOW_TO_GO_ON = "Interrupted. To go on, give the same command with --resume after run."
 
 
 @click.command()
@@ -36,18 +30,12 @@ def run(ctx: click.Context, resume: bool, threads: int | None) -> None:
     config = load_config(choices.cfg or CONFIG_FILE)
     if choices.task and choices.task != config.text("CFG_DB_NAME"):
         ctx.fail(f"-t is {choices.task}, but {config.source} is for {config.text('CFG_DB_NAME')}")
-    enforce_interrupts(_HOW_TO_GO_ON)
-    try:
-        with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
-            train(
-                config,
-                stages=choices.stages,
-                first_stage=choices.first_stage,
-                resume=resume,
-                threads=threads,
-                observer=screen,
-            )
-    except KeyboardInterrupt:
-        click.echo(_HOW_TO_GO_ON, err=True)
-        sys.stdout.flush()
-        os._exit(INTERRUPTED)  # Threads may still be deep in an utterance.
+    with open_screen(quiet=config.variables.get("CFG_VERBOSE") == "0") as screen:
+        train(
+            config,
+            stages=choices.stages,
+            first_stage=choices.first_stage,
+            resume=resume,
+            threads=threads,
+            observer=screen,
+        )

@@ -14,6 +14,8 @@ import os
 from array import array
 from math import prod
 
+from cytrain.buffers import float_array
+from cytrain.buffers import zeros as zeros
 from cytrain.errors import InputError
 from cytrain.formats.container import Reader, Writer
 from cytrain.formats.files import write_file
@@ -29,10 +31,6 @@ if TYPE_CHECKING:
 
 _VERSION = "1.0"
 _TRANSFORM_VERSION = "0.1"
-
-
-def zeros(count: int) -> array[float]:
-    return array("f", [0.0]) * count
 
 
 def packed(values: ArrayLike) -> array[float]:
@@ -123,7 +121,7 @@ def encode_table(table: Table) -> bytes:
 
 def lifted(values: array[float]) -> array[float]:
     """Copy counts as a file holds them."""
-    copy = values[:]
+    copy = float_array(memoryview(values).cast("B"))
     lift_tiny(copy)
     return copy
 

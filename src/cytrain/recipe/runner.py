@@ -99,7 +99,7 @@ def _only_run(work: Workspace) -> Iterator[None]:
     check_writable(work.state_folder)
     with open(f"{work.state_folder}/lock", "w") as lock:
         try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             raise InputError(
                 f"another sphinxtrain is running in {work.project.folder}; wait for it, or stop it"
