@@ -1,8 +1,12 @@
 """`sphinxtrain adapt` and `decode`, the tutorial's commands and stage 80, on the demo corpus."""
 
+import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +86,30 @@ def test_the_adapted_folder_is_whole_and_the_model_is_untouched(adapted):
     assert contents(folder / "stock") == contents(STOCK)
     assert set(contents(folder / "out")) == set(contents(STOCK)) - {"sendump"} | {"mixture_weights"}
     assert heard(folder / "out") == TEXT
+
+
+def test_the_users_own_readme_stays(tmp_path):
+    (tmp_path / "README").write_text("mine")
+    command("adapt", tmp_path, "--out", tmp_path, lines=LINES[:1])
+    assert (tmp_path / "README").read_text() == "mine"
+    assert (tmp_path / "README.model").read_bytes() == (STOCK / "README").read_bytes()
+
+
+def test_ctrl_c_ends_a_command_and_leaves_no_scratch_folder(tmp_path):
+    arguments = ["decode", "--model", STOCK, "--dict", DICTIONARY, "--audio", DEMO / "wav"]
+    arguments += ["--transcription", DEMO / "etc/demo_train.transcription", "--lm", LM]
+    with subprocess.Popen(
+        [sys.executable, ROOT / "bin/sphinxtrain", *arguments],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not any(tmp_path.glob("cytrain-*/*")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert process.stderr.read().endswith(b"Interrupted.\n")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_held_out_speech_fits_better(adapted):

@@ -64,3 +64,13 @@ def test_results_do_not_pile_up_behind_a_slow_item():
 
     assert map_in_order(work, range(1000), 3) == list(range(1000))
     assert piled_up == [False]
+
+
+def test_the_work_is_done_even_if_no_thread_can_start(monkeypatch):
+    def refuse(self):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    results = []
+    run_in_order(range(20), abs, results.append, 4)
+    assert results == list(range(20))

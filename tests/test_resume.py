@@ -124,7 +124,7 @@ def test_a_second_run_in_the_same_project_is_refused(tmp_path):
     demo_project(tmp_path)
     (tmp_path / ".cytrain").mkdir()
     with open(tmp_path / ".cytrain/lock", "w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX)
         assert "another sphinxtrain is running" in stopped(tmp_path, "run")
     assert not (tmp_path / "feat").exists()
 

@@ -27,9 +27,9 @@ class Choices(NamedTuple):
     cfg: str | None
 
 
-def _last_words(ctx: click.Context) -> str:
+def _last_words() -> str:
     advice = " To go on, give the same command with --resume after run."
-    return "Interrupted." + advice * (ctx.invoked_subcommand == "run")
+    return "Interrupted." + advice * ("run" in sys.argv)
 
 
 class _Commands(click.Group):
@@ -49,7 +49,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             drafts.abandon()
-            click.echo(_last_words(ctx), err=True)
+            click.echo(_last_words(), err=True)
             sys.stdout.flush()
             os._exit(INTERRUPTED)  # Threads may still be deep in an utterance.
         except BrokenPipeError:
@@ -71,9 +71,13 @@ class _Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context, /, **options: str | None) -> None:
     """Train, test and use acoustic models for PocketSphinx."""
-    enforce_interrupts(_last_words(ctx))
     choices = ctx.obj = Choices(**options)
     if choices.task and ctx.invoked_subcommand not in ("setup", "run"):
         ctx.fail("-t goes with setup")
     if any(choices[1:]) and ctx.invoked_subcommand != "run":
         ctx.fail("-s, -f and --cfg go with run")
+
+
+def launch() -> None:
+    enforce_interrupts(_last_words())
+    main(prog_name="sphinxtrain")

@@ -4,12 +4,14 @@ Only the calling thread runs Python. It makes jobs and reports on them a batch a
 keeps the interpreter in the processor's caches, and works beside the others in between.
 """
 
-import threading
+from functools import partial
 
 cimport cython
 from cpython.object cimport PyObject
 
 from cytrain.buffers cimport allocate
+
+from cytrain.parallel import start_threads
 
 cdef extern from "<pthread.h>" nogil:
     ctypedef struct pthread_mutex_t:
@@ -173,11 +175,7 @@ def run_jobs(jobs, workers, report, Py_ssize_t room):
     more than `room`. The first exception stops all threads and is raised here.
     """
     cdef Queue queue = Queue(workers)
-    threads = [
-        threading.Thread(target=queue.follow, args=(each,), daemon=True) for each in workers[1:]
-    ]
-    for thread in threads:
-        thread.start()
+    threads = start_threads([partial(queue.follow, each) for each in workers[1:]])
     try:
         queue.lead(iter(jobs), report, room)
     except KeyboardInterrupt:

@@ -23,6 +23,19 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def start_threads(targets: Iterable[Callable[[], object]]) -> list[threading.Thread]:
+    """Start as many as the system allows. The caller works too, so fewer only take longer."""
+    started = []
+    for target in targets:
+        thread = threading.Thread(target=target, daemon=True)
+        try:
+            thread.start()
+        except RuntimeError:
+            break
+        started.append(thread)
+    return started
+
+
 def run_in_order(
     items: Iterable[Item],
     work: Callable[[Item], Result],
@@ -82,9 +95,7 @@ def run_in_order(
             with progress:
                 progress.notify_all()
 
-    helpers = [threading.Thread(target=serve, daemon=True) for _ in range(threads - 1)]
-    for helper in helpers:
-        helper.start()
+    helpers = start_threads([serve] * (threads - 1))
     serve()
     # After Ctrl-C, waiting for the other threads' items would only delay the exit.
     if not (failures and isinstance(failures[0], KeyboardInterrupt)):

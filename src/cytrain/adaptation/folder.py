@@ -15,6 +15,7 @@ from cytrain.model.companions import (
     FILLERS,
     SENONE_MAP,
     TRANSFORM,
+    placed_companions,
     read_companions,
     stale_companions,
 )
@@ -49,7 +50,7 @@ def check_apart(source: str, out: str) -> None:
 
 
 def write_folder(out: str, model: AcousticModel, unchanged: dict[str, bytes]) -> None:
-    files = {os.path.join(out, name): data for name, data in unchanged.items()}
+    files = placed_companions(out, unchanged)
     write_model_files(
         files | model.encode_parameters(ModelFiles.in_folder(out)), stale_companions(out)
     )

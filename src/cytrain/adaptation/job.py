@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from cytrain.adaptation.counting import CorpusCounter, Counts
@@ -18,6 +17,7 @@ from cytrain.arguments import Progress, StrPath, chosen_threads, no_progress
 from cytrain.decoding.settings import DecoderSettings
 from cytrain.errors import InputError
 from cytrain.formats.files import check_writable
+from cytrain.formats.scratch import scratch_folder
 from cytrain.graph.builder import GraphSettings
 from cytrain.model.acoustic import AcousticModel
 from cytrain.model.statistics import Statistics
@@ -181,7 +181,7 @@ class _Job:
         )
 
         def decode(step: str, model: AcousticModel, folder: str | None) -> Score:
-            with TemporaryDirectory(prefix="cytrain-adapt-") as scratch:
+            with scratch_folder() as scratch:
                 if folder is None:
                     write_folder(scratch, model, self.unchanged)
                 progress = partial(self.progress, step)

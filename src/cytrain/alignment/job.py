@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from tempfile import TemporaryDirectory
 
 from cytrain.alignment.aligner import Aligner, AlignSettings, Outcome
 from cytrain.alignment.corpus import read_speech
@@ -18,6 +17,7 @@ from cytrain.features.conversion import AudioOptions, Features, audio_features, 
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.front_end import FrontEnd
 from cytrain.formats.file_list import Recording
+from cytrain.formats.scratch import scratch_folder
 from cytrain.model.lexicon import Lexicon
 from cytrain.records import NamedTuple
 from cytrain.training.corpus import Folder, check_features
@@ -87,7 +87,7 @@ def corpus_cepstra(corpus: Corpus, folder: ModelFolder, threads: int) -> Iterato
         seconds[path] = features.seconds
         return features
 
-    with TemporaryDirectory(prefix="cytrain-") as scratch:
+    with scratch_folder() as scratch:
         targets = [f"{scratch}/{number}" for number in range(len(sources))]
         notes = convert_files(zip(sources, targets, strict=True), compute, threads)
         yield Cepstra([Recording(path) for path in targets], seconds, notes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from cytrain.decoding.hypotheses import Hypothesis, Segment
@@ -17,6 +16,7 @@ from cytrain.executor import Executor
 from cytrain.features.normaliser import Normaliser
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.file_list import Recording
+from cytrain.formats.scratch import scratch_folder
 from cytrain.parallel import run_in_order, usable_cores
 from cytrain.training.corpus import TOO_SHORT, Folder, check_features, read_features
 
@@ -54,7 +54,7 @@ def decode_recordings(
             progress(len(hypotheses), len(recordings))
 
     executor = executor or Executor(workers or usable_cores())
-    with TemporaryDirectory(prefix="cytrain-decode-", dir=executor.shared_folder) as scratch:
+    with scratch_folder(executor.shared_folder) as scratch:
         staged = stage(model, settings, scratch)
         for recording in recordings:
             check_features(recording, folder, staged.features.ceplen)

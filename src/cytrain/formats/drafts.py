@@ -21,6 +21,8 @@ _HOST = os.uname().nodename.replace(".", "_").replace("/", "_")
 # The name of a draft and of the file that it replaces. Without a draft, the file is removed.
 Change = tuple[str, str]
 
+when_abandoned: set[Callable[[], object]] = set()  # Other things to remove then.
+
 _serials = count()
 _swept: set[str] = set()
 _unclaimed: set[str] = set()  # This process's drafts that no journal lists.
@@ -100,6 +102,8 @@ def abandon() -> None:
     _journalling.acquire(timeout=0.2)
     for path in list(_unclaimed):
         _remove(path)
+    for clean_up in list(when_abandoned):
+        clean_up()
 
 
 def _is_orphan(name: str) -> bool:

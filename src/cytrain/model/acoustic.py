@@ -13,7 +13,12 @@ from cytrain.formats.gaussians import Gaussians, encode_gaussians, read_gaussian
 from cytrain.formats.maps import IndexMap, encode_map, read_map
 from cytrain.formats.mdef import encode_mdef, read_mdef
 from cytrain.formats.tables import Table, encode_table, read_table
-from cytrain.model.companions import SENONE_MAP, read_companions, stale_companions
+from cytrain.model.companions import (
+    SENONE_MAP,
+    placed_companions,
+    read_companions,
+    stale_companions,
+)
 from cytrain.model.definition import ModelDefinition
 from cytrain.model.parameters import first_impossible_variance
 from cytrain.records import NamedTuple
@@ -96,7 +101,7 @@ class AcousticModel(NamedTuple):
             stale += stale_companions(folder)
         if not self._has_evident_tying():
             named[SENONE_MAP] = encode_map(IndexMap(self.codebook_of, self.means.shape.codebooks))
-        contents = {os.path.join(folder, name): data for name, data in named.items()}
+        contents = placed_companions(folder, named)
         write_model_files(contents | self.encode_parameters(files), stale)
 
     def validate(self) -> None:

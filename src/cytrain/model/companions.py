@@ -25,6 +25,17 @@ def read_companions(folder: str) -> dict[str, bytes]:
     return {n: read_bytes(p) for n, p in paths.items() if os.path.isfile(p) and os.path.getsize(p)}
 
 
+def placed_companions(folder: str, companions: dict[str, bytes]) -> dict[str, bytes]:
+    """Give each its path in a folder. A notice goes beside another of its name, not over it."""
+    placed = {}
+    for name, data in companions.items():
+        path = os.path.join(folder, name)
+        if name.startswith(_NOTICES) and os.path.lexists(path):
+            path += "" if read_companions(folder).get(name) == data else ".model"
+        placed[path] = data
+    return placed
+
+
 def stale_companions(folder: str) -> list[str]:
     """Give the paths that PocketSphinx would load with a new model, if left from an earlier one."""
     return [os.path.join(folder, name) for name in (FILLERS, TRANSFORM, SENONE_MAP)]
