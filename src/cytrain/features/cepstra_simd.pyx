@@ -89,13 +89,18 @@ cdef void transform(
 
 
 cdef inline Doubles follow_minima(Doubles envelope, Doubles value) noexcept nogil:
+    """Fall quickly and rise slowly, so as to stay near the value's troughs."""
     cdef Doubles falling = 0.5 * envelope + 0.5 * value
     cdef Doubles rising = 0.995 * envelope + (1 - 0.995) * value
     return where(envelope > value, falling, rising)
 
 
 cdef inline Doubles next_gain(NoiseTracks* tracks, Doubles energy) noexcept nogil:
-    """Advance by a frame, and return the share of its energy that is neither noise nor masked."""
+    """Advance by a frame, and return the share of its energy that is neither noise nor masked.
+
+    A sound masks weaker ones that follow it, while its peak fades by 15% a frame. The gain stays
+    between 1/20 and 20.
+    """
     tracks.power = 0.7 * tracks.power + (1 - 0.7) * energy
     tracks.noise = follow_minima(tracks.noise, tracks.power)
     cdef Doubles signal = larger(tracks.power - tracks.noise, repeated(1))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from array import array
 from collections.abc import Mapping
 
 from cytrain.errors import InputError
+from cytrain.formats.numbers import single
 from cytrain.records import NamedTuple
 
 TRANSFORMS = ("legacy", "dct", "htk")
@@ -37,11 +37,6 @@ _RANGES = {
 _TRUTHS = dict.fromkeys(("y", "yes", "t", "true", "1"), True) | dict.fromkeys(
     ("n", "no", "f", "false", "0"), False
 )
-
-
-def single(value: float) -> float:
-    """Round to single precision, in which SphinxTrain holds its settings and most tables."""
-    return array("f", [value])[0]
 
 
 class FrontEndSettings(NamedTuple):

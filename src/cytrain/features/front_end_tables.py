@@ -5,8 +5,9 @@ from __future__ import annotations
 from array import array
 from math import cos, pi, sin, sqrt
 
-from cytrain.features.front_end_settings import FrontEndSettings, single
+from cytrain.features.front_end_settings import FrontEndSettings
 from cytrain.features.mel_filters import mel_filters
+from cytrain.formats.numbers import single
 from cytrain.records import NamedTuple
 
 

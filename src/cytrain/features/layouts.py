@@ -64,6 +64,11 @@ def feature_streams(name: str, coefficients: int) -> list[list[Run]]:
     return [_window(frames, sum(sizes[:stream]), size) for stream, size in enumerate(sizes)]
 
 
+def frames_reached(name: str, coefficients: int) -> int:
+    """Count the frames to each side that a feature vector draws on."""
+    return max(run.reach for stream in feature_streams(name, coefficients) for run in stream)
+
+
 def _window(reach: int, first: int, length: int) -> list[Run]:
     return [Run(COPY, offset, first, length) for offset in range(-reach, reach + 1)]
 

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sized
 from itertools import chain, cycle
 
 from cytrain.errors import InputError
-from cytrain.formats.mdef import FILLER, ORDINARY, POSITIONS, Mdef
+from cytrain.formats.files import encode_text
+from cytrain.formats.mdef import FILLER, ORDINARY, POSITIONS, Mdef, marks_filler
 from cytrain.limits import MAX_PHONES, MAX_STATES_PER_PHONE
 
 _STORED_POSITIONS = "ibesu"
@@ -55,7 +56,7 @@ def _parse(data: bytes) -> Mdef:
     phone_count, units, states, ci_senone_count, senone_count, matrix_count, sequences, _, nodes = (
         struct.unpack_from(f"{order}9I", data, offset)
     )
-    offset += 40
+    offset += 40  # Those nine counts, and the phone of silence.
     if not 0 < phone_count <= min(units, MAX_PHONES) or not 0 < states <= MAX_STATES_PER_PHONE:
         raise ValueError("its counts are out of range, or its phones differ in length")
     if max(senone_count, matrix_count) > len(data):
@@ -75,6 +76,7 @@ def _parse(data: bytes) -> Mdef:
 
     words = numbers("I", offset, 3 * units)
     rows = data[offset : offset + units * _UNIT_BYTES]
+    # The senones follow the units and a count of their own.
     sequence_senones = numbers("H", offset + len(rows) + 4, sequences * states)
     senones = array("i", [0]) * (units * states)
     for state in range(states):
@@ -112,7 +114,7 @@ def encode_binary_mdef(mdef: Mdef, path: str) -> bytes:
 
 
 def _encode(mdef: Mdef) -> bytes:
-    names = [phone.encode("utf-8", "surrogateescape") for phone in mdef.phones]
+    names = list(map(encode_text, mdef.phones))
     if names != sorted(names):
         raise ValueError("its phones are not in the order of their bytes")
     rows = list(zip(*(mdef.senones[s :: mdef.states] for s in range(mdef.states)), strict=True))
@@ -132,7 +134,7 @@ def _encode(mdef: Mdef) -> bytes:
     words[::3], words[1::3] = array("i", map(sequences.__getitem__, rows)), mdef.matrices
     units = bytearray(words)
     first_triphone = len(names) * _UNIT_BYTES
-    units[8:first_triphone:_UNIT_BYTES] = (FILLER in each.split(",") for each in mdef.attributes)
+    units[8:first_triphone:_UNIT_BYTES] = map(marks_filler, mdef.attributes)
     for place, column in enumerate(columns):
         units[first_triphone + 8 + place :: _UNIT_BYTES] = bytes(list(column))
 

@@ -80,3 +80,8 @@ cpdef str base_word(str label):
         if word and number.isdecimal():
             return word
     return label
+
+
+def variant_label(word, number):
+    """Label a word's variant, counted from 1: READ, READ(2) and so on."""
+    return f"{word}({number})" if number > 1 else word

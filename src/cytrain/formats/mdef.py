@@ -38,6 +38,10 @@ class Mdef(NamedTuple):
         return len(self.senones) // len(self.matrices)
 
 
+def marks_filler(attributes: str) -> bool:
+    return FILLER in attributes.split(",")
+
+
 def read_mdef(path: str) -> Mdef:
     """Read the text form, or PocketSphinx's binary one."""
     data = read_bytes(path)

@@ -7,6 +7,19 @@ from libc.stdint cimport uint32_t
 cdef float TINY = 1.2e-38
 
 
+def single(float value):
+    """Round to single precision, in which SphinxTrain holds its settings and most tables."""
+    return value
+
+
+def single_sum(values):
+    """Add up in order, rounding each term and each step to single precision."""
+    cdef float value, result = 0
+    for value in values:
+        result += value
+    return result
+
+
 def checksum(const uint32_t[::1] words, uint32_t total=0):
     """`total` is the checksum of the words before these."""
     cdef Py_ssize_t i

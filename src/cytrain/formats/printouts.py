@@ -10,6 +10,7 @@ from operator import add
 
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians, GaussianShape
+from cytrain.formats.numbers import single, single_sum
 from cytrain.formats.tables import Table, zeros
 
 _WEIGHTS_PER_LINE = 8
@@ -69,10 +70,8 @@ def transitions_text(table: Table, normalise: bool, digits: int) -> Iterator[str
     cell = f" {_cell(digits)}"
     yield f"tmat {table.shape[0]} {table.shape[2]}\n"
     for matrix, state, row in _table_rows(table):
-        total = array("f", [0])  # Both the sum and the shares are in single precision.
-        for count in row if normalise else ():
-            total[0] += count
-        shares = array("f", [count / (total[0] or 1) for count in row])
+        total = single_sum(row) if normalise else 1
+        shares = [single(count / (total or 1)) for count in row]
         cells = (cell % s if count > 0 else " " * 9 for count, s in zip(row, shares, strict=True))
         yield f"tmat [{matrix}]\n" * (state == 0) + "".join(cells) + "\n"
 

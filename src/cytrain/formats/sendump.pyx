@@ -5,6 +5,8 @@ from array import array
 
 from libc.math cimport log
 
+from cytrain.formats.numbers cimport scale_to_one
+
 from cytrain.errors import InputError
 from cytrain.formats.files import read_bytes
 from cytrain.formats.tables import Table
@@ -114,13 +116,3 @@ def encode_sendump(weights, float floor=1e-5, bint parity=False):
                 cost & 255 if parity else min(cost, MAX_COST)
             )
     return header + struct.pack("<3I", 0, densities, senones) + bytes(packed)
-
-
-cdef void scale_to_one(float* values, Py_ssize_t length) noexcept:
-    cdef double total = 0
-    cdef Py_ssize_t i
-    for i in range(length):
-        total += values[i]
-    if total != 0:
-        for i in range(length):
-            values[i] = values[i] * (1 / total)

@@ -15,7 +15,7 @@ from math import copysign
 
 from cytrain.errors import InputError
 from cytrain.formats.files import encode_text, path_inside, read_lines
-from cytrain.formats.mdef import FILLER, Mdef
+from cytrain.formats.mdef import Mdef, marks_filler
 from cytrain.formats.tree_nodes import parse_nodes
 from cytrain.records import NamedTuple
 
@@ -56,7 +56,7 @@ class Step(NamedTuple):
 def tree_names(mdef: Mdef, all_phones: bool = False) -> list[TreeName]:
     """List the trees that tie a model, in the order of their senones."""
     kinds = zip(mdef.phones, mdef.attributes, strict=True)
-    speech = [phone for phone, attribute in kinds if FILLER not in attribute.split(",")]
+    speech = [phone for phone, attribute in kinds if not marks_filler(attribute)]
     phones = [ALL_PHONES] if all_phones else speech
     return [TreeName(phone, state) for phone in phones for state in range(mdef.states)]
 

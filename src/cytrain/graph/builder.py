@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cytrain.formats.prons import Prons
 
 PAUSE = "<sil>"
+FILLER_PREFIXES = ("+", SILENCE)  # Of the names of phones that are not speech.
 MISSING_WORD = "a word is missing from the dictionary"
 NO_WORDS = "the transcript is empty"
 
@@ -70,7 +71,7 @@ class GraphBuilder:
         self._fillers = {
             phone
             for name, phone in phones.ids.items()
-            if phones.is_filler(phone) or name.startswith(("+", SILENCE))
+            if phones.is_filler(phone) or name.startswith(FILLER_PREFIXES)
         }
 
     def slot(self, token: str) -> Slot:
@@ -117,6 +118,7 @@ class GraphBuilder:
         return missing
 
     def slots(self, words: list[str]) -> list[Slot]:
+        # Looking in the cache first spares a call for nearly every word of a corpus.
         slots = [self._slots.get(token) or self.slot(token) for token in words]
         if not slots:
             raise UnusableUtterance(NO_WORDS)

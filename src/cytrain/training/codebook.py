@@ -10,10 +10,10 @@ from math import isfinite
 from cytrain.cpu import import_kernels
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
-from cytrain.features.layouts import feature_streams
+from cytrain.features.layouts import frames_reached
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.gaussians import Gaussians, GaussianShape
-from cytrain.formats.numbers import all_finite
+from cytrain.formats.numbers import all_finite, single
 from cytrain.formats.tables import Table
 from cytrain.model.sizes import check_size
 from cytrain.parallel import run_in_order
@@ -60,8 +60,7 @@ def sample_frames(
 ) -> tuple[array[float], Tally]:
     """Take every `stride`-th of the frames whose deltas do not reach past their utterance."""
     extractor, tally = FeatureExtractor(features), Tally()
-    streams = feature_streams(features.feat, features.ceplen)
-    margin, width = max(run.reach for runs in streams for run in runs), extractor.dimensions
+    margin, width = frames_reached(features.feat, features.ceplen), extractor.dimensions
     frames, passed = array("f"), 0
     for utterance in utterances:
         if utterance.cepstra is not None:
@@ -102,18 +101,19 @@ def make_codebook(
     streams: list[tuple[Clusters, _Trial]] = []
     for offset, length in zip(accumulate((0, *stream_lengths)), stream_lengths, strict=False):
         clusters = kernels.Clusters(frames, step, offset, length, settings.densities)
-        trials = (_try(clusters, settings, draws, threads) for _ in range(settings.trials))
+        trials = (_run_trial(clusters, settings, draws, threads) for _ in range(settings.trials))
         streams.append((clusters, min(trials, key=lambda trial: trial.error)))
         advance(len(streams) / len(stream_lengths))
 
     # As in SphinxTrain, the last stream's clusters decide every stream's variances and weights,
     # and the weights add up from stream to stream. The first pass of training replaces both.
-    _, _, labels, sizes = streams[-1][1]
+    _, last = streams[-1]
+    labels, sizes = last.labels, last.sizes
     means, variances, weights = array("f"), array("f"), array("f")
     for number, (clusters, trial) in enumerate(streams, 1):
         means += trial.centres
         variances += clusters.spreads(trial.centres, labels, sizes, settings.full)
-        weights.extend(_single(number * size) / _single(len(labels)) for size in sizes)
+        weights.extend(single(number * size) / single(len(labels)) for size in sizes)
     if not (all_finite(means) and all_finite(variances)):
         raise InputError("the sums of the features overflowed; check the features' scale")
     return Codebook(
@@ -124,18 +124,17 @@ def make_codebook(
     )
 
 
-def _try(
+def _run_trial(
     clusters: Clusters, settings: KMeansSettings, draws: Iterator[float], threads: int
 ) -> _Trial:
     frames = clusters.frames
-    # Frames that repeat, as in stretches of digital silence, spoil every start. SphinxTrain gives up.
+    # Frames that repeat, as in stretches of digital silence, spoil every start. SphinxTrain gives
+    # up; our last start refills the clusters that become empty.
     for refills in [False] * _MAX_RESTARTS + [True]:
-        places = (
-            _single(_single(draw) * _single(frames)) for draw in islice(draws, clusters.count)
-        )
+        places = (single(single(draw) * single(frames)) for draw in islice(draws, clusters.count))
         clusters.start_at([min(int(place), frames - 1) for place in places])
         if _converge(clusters, settings, refills, threads):
-            return _Trial(_single(clusters.error), *clusters.result())
+            return _Trial(single(clusters.error), *clusters.result())
     raise InputError(
         f"a stream has fewer than {clusters.count} different frames among its {frames}; use more "
         "speech or fewer Gaussians"
@@ -144,24 +143,20 @@ def _try(
 
 def _converge(clusters: Clusters, settings: KMeansSettings, refills: bool, threads: int) -> bool:
     """Run rounds until they gain too little. Return False if a cluster is left empty."""
-    frames, last_error = clusters.frames, _single(3.4e38)
+    frames, last_error = clusters.frames, single(3.4e38)
     spans = [range(start, min(start + _SPAN, frames)) for start in range(0, frames, _SPAN)]
     for rounds in range(settings.most_rounds + 1):
         if rounds and not clusters.move(refills):
             return False
         run_in_order(spans, clusters.assign, clusters.add, min(threads, len(spans)))
-        error = _single(clusters.error)
+        error = single(clusters.error)
         if not isfinite(error):
             raise InputError("the distances between frames overflowed; check the features' scale")
-        gain = _single(_single(last_error - error) / last_error) if last_error else 0
-        if gain <= _single(settings.least_gain):
+        gain = single(single(last_error - error) / last_error) if last_error else 0
+        if gain <= single(settings.least_gain):
             break
         last_error = error
     return True
-
-
-def _single(value: float) -> float:
-    return array("f", [value])[0]
 
 
 def _drand48() -> Iterator[float]:

@@ -10,7 +10,7 @@ from cytrain.features.extractor import FeatureExtractor
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians
 from cytrain.formats.mdef import Mdef
-from cytrain.formats.numbers import all_finite
+from cytrain.formats.numbers import all_finite, single, single_sum
 from cytrain.formats.tables import Table, lifted
 from cytrain.formats.topology import Topology
 from cytrain.model.acoustic import CONTINUOUS, SEMI_CONTINUOUS, AcousticModel, senone_map
@@ -95,10 +95,8 @@ def flat_transitions(mdef: Mdef, topology: Topology) -> Table:
         )
     matrix = array("f")
     for row in topology:
-        weights, total = array("f", row), array("f", [0])
-        for weight in weights:
-            total[0] += weight
-        matrix.extend(weight / total[0] for weight in weights)
+        total = single_sum(row)
+        matrix.extend(single(weight) / total for weight in row)
     shape = mdef.matrix_count, mdef.states, mdef.states + 1
     return Table(shape, lifted(matrix) * mdef.matrix_count)
 

@@ -49,11 +49,11 @@ class Interpolation(NamedTuple):
         return lines
 
     def warnings(self) -> list[str]:
+        one_sided = sum(not fit.counts[2] for fit in self.fits)
+        unsettled = sum(not fit.settled for fit in self.fits)
         faults = {
-            "are missing from one half of the corpus, so their own counts go unused": sum(
-                not fit.counts[2] for fit in self.fits
-            ),
-            "had not converged by the last iteration": sum(not fit.settled for fit in self.fits),
+            "are missing from one half of the corpus, so their own counts go unused": one_sided,
+            "had not converged by the last iteration": unsettled,
         }
         return [f"{n} of {len(self.fits)} CD senones {fault}" for fault, n in faults.items() if n]
 

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport fabs
 
 from cytrain.buffers cimport doubles
+from cytrain.formats.numbers cimport total
 
 cdef float TINY = 1.2e-38  # Smaller counts and probabilities are left out.
 cdef double SETTLED = 1e-4  # The most that a share may change in the last round.
@@ -15,14 +16,6 @@ cdef struct Shares:
     float uniform
     float ci
     float cd
-
-
-cdef inline double total(const float* values, Py_ssize_t count) noexcept nogil:
-    cdef double result = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        result += values[i]
-    return result
 
 
 cdef inline double credit(double part, double scale, double count) noexcept nogil:

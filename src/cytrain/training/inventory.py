@@ -12,7 +12,7 @@ from itertools import groupby
 from cytrain.errors import InputError
 from cytrain.formats.files import encode_text
 from cytrain.formats.mdef import FILLER, ORDINARY, POSITIONS, Mdef
-from cytrain.graph.builder import GraphBuilder, GraphSettings
+from cytrain.graph.builder import FILLER_PREFIXES, GraphBuilder, GraphSettings
 from cytrain.graph.phones import PhoneGraph
 from cytrain.limits import MAX_PHONES, MAX_STATES_PER_PHONE, MAX_TRIPHONES
 from cytrain.model.definition import SILENCE, PhoneSet
@@ -32,7 +32,6 @@ REACHABLE = "transcript-reachable"  # Exactly those in the multi-pronunciation g
 EVERY = "all-triphone"  # Every phone in every context and position.
 INVENTORIES = (LINEAR, REACHABLE, EVERY)
 
-_FILLER_PREFIXES = ("+", SILENCE)
 _BEGIN, _END, _SINGLE, _INTERNAL = map(POSITIONS.index, "besi")
 
 
@@ -65,7 +64,7 @@ def ordered_phone_set(names: list[str], fillers: Iterable[str], parity: bool) ->
         raise InputError(f"there are {len(names)} phones, and the limit is {MAX_PHONES}")
     if parity:
         return PhoneSet(names, {name for name in names if name[0] == "+" or name == SILENCE})
-    return PhoneSet(names, {*fillers, *(n for n in names if n.startswith(_FILLER_PREFIXES))})
+    return PhoneSet(names, {*fillers, *(n for n in names if n.startswith(FILLER_PREFIXES))})
 
 
 def choose_inventory(chosen: str | None, settings: GraphSettings) -> str:
@@ -156,7 +155,7 @@ def untied_mdef(phones: PhoneSet, triphones: Collection[int], states: int) -> Md
     _check_count(len(triphones))
     names = phones.names
     attributes = [
-        FILLER if phones.is_filler(phone) or name.startswith(_FILLER_PREFIXES) else ORDINARY
+        FILLER if phones.is_filler(phone) or name.startswith(FILLER_PREFIXES) else ORDINARY
         for phone, name in enumerate(names)
     ]
     contexts = array("i", [field for phone in range(len(names)) for field in (phone, -1, -1, -1)])

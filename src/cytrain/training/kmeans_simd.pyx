@@ -206,6 +206,7 @@ cdef class Clusters:
                         <WideFloats*>self.frame(frame), self.centre(0), &self.halved_norms[0],
                         self.count, self.length, &ranking,
                     )
+                # The bound holds only where the products neither underflow nor overflow.
                 doubt = rounding * (self.norms[frame] + self.largest_norm) + 1e-30
                 if ranking.second[lane] - ranking.best[lane] > doubt and doubt < 1e30:
                     self.labels[frame] = <int>ranking.centre[lane]

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 
 from cytrain.errors import InputError
-from cytrain.formats.dictionary import base_word
+from cytrain.formats.dictionary import base_word, variant_label
 from cytrain.formats.files import encode_text
 from cytrain.formats.named_counts import NamedCounts
 from cytrain.formats.prons import Prons, Variant, as_stored
@@ -48,7 +48,7 @@ def pruned_dictionary(counts: NamedCounts, lexicon: Lexicon, below: float = PRUN
         least = min(below * sum(said), max(said)) if round(sum(said)) >= _FEWEST_TOKENS else 0
         kept = [phones for _, phones, times in variants if times >= least]
         for number, phones in enumerate(kept, 1):
-            lines.append(f"{word}{f'({number})' * (number > 1)} {' '.join(phones)}\n")
+            lines.append(f"{variant_label(word, number)} {' '.join(phones)}\n")
     return encode_text("".join(lines))
 
 

@@ -189,6 +189,7 @@ cdef class BestPath:
         for i in range(count):
             state = candidates[i]
             score, place = (offers[state] >> 32) + emissions[i], <int>offers[state]
+            # A flipped place is negative. Each step is written, but kept only if within the beam.
             steps[end] = Step(before + score, state, first_alive + max(place, ~place))
             end += score >= gain + width
             offers[state] = NO_OFFER

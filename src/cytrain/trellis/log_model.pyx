@@ -9,22 +9,12 @@ from libc.math cimport INFINITY, M_PI, log
 from libc.string cimport memcpy
 
 from cytrain.buffers cimport floats, ints
+from cytrain.formats.numbers cimport scale_to_one
 from cytrain.model.cholesky cimport factorise
 
 from cytrain.errors import InputError
 
 cdef double LEAST_DETERMINANT = 1e-100
-
-
-cdef void normalise(float* row, Py_ssize_t length) noexcept:
-    cdef double total = 0, reciprocal
-    cdef Py_ssize_t i
-    for i in range(length):
-        total += row[i]
-    if total != 0:
-        reciprocal = 1 / total
-        for i in range(length):
-            row[i] = row[i] * reciprocal
 
 
 cdef float tied_log_norm(const float* variances, Py_ssize_t length, float floor) noexcept:
@@ -115,11 +105,11 @@ cdef class LogModel:
         cdef Py_ssize_t row, i, length = table.shape[2]
         for row in range(cells.shape[0] // length):
             if normalises_first:
-                normalise(&cells[row * length], length)
+                scale_to_one(&cells[row * length], length)
             for i in range(row * length, (row + 1) * length):
                 if cells[i] < floor and not (keeps_zeros and cells[i] == 0):
                     cells[i] = floor
-            normalise(&cells[row * length], length)
+            scale_to_one(&cells[row * length], length)
             for i in range(row * length, (row + 1) * length):
                 scores[i] = self.score_of(cells[i])
         return scores

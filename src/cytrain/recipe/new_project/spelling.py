@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from unicodedata import category
 
 from cytrain.alignment.words import PAUSE, SILENCES
-from cytrain.formats.dictionary import base_word
+from cytrain.formats.dictionary import base_word, variant_label
 from cytrain.model.definition import SILENCE
 from cytrain.model.lexicon import Lexicon
 
@@ -56,7 +56,7 @@ class Speller:
     def dictionary_lines(self, words: Iterable[str]) -> Iterator[str]:
         for word in words:
             for number, phones in enumerate(self.pronunciations(word), 1):
-                yield f"{word}{f'({number})' * (number > 1)} {phones}"
+                yield f"{variant_label(word, number)} {phones}"
 
     def _tokens(self, text: str) -> list[str]:
         def read_note(note: re.Match[str]) -> str:

@@ -8,6 +8,7 @@ from itertools import compress
 from math import isfinite
 
 from cytrain.errors import InputError, suggestion
+from cytrain.formats.numbers import single, single_sum
 from cytrain.formats.questions import Question
 from cytrain.formats.trees import ALL_PHONES, Tree, TreeName
 from cytrain.records import NamedTuple
@@ -103,7 +104,7 @@ class TreeBuilder:
                 raise InputError(f"the model has no phone {phone}{suggestion(phone, mdef.phones)}")
             is_ours = map(mdef.phones.index(phone).__eq__, mdef.contexts[4 * len(mdef.phones) :: 4])
             units = list(compress(units, is_ours))
-        least = array("f", [self._settings.least_count])[0]
+        least = single(self._settings.least_count)
         contexts, senones, counts = array("i"), array("i"), []
         for unit in units:
             own = mdef.senones[unit * states : (unit + 1) * states]
@@ -129,8 +130,5 @@ def _weights_around(state: int, by_distance: Sequence[float]) -> array[float]:
     for weight in given:  # sum() rounds otherwise from Python 3.12 on.
         given_total += weight
     weights = array("f", (weight * (1 / given_total) for weight in weights))
-    total = array("f", [0])
-    for weight in weights:
-        total[0] += weight
-    total[0] = 1 / total[0]
-    return array("f", (weight * total[0] for weight in weights))
+    scale = single(1 / single_sum(weights))
+    return array("f", (weight * scale for weight in weights))

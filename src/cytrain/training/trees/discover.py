@@ -123,18 +123,24 @@ def _cluster(clusters: PhoneClusters, count: int, settings: QuestionSettings) ->
     return refined(tuple(range(count)))
 
 
-_Place = tuple[_Cluster, int, bool]  # A node, its depth, and whether it is now a leaf.
+class _Place(NamedTuple):
+    node: _Cluster
+    depth: int
+    is_leaf: bool  # In the pared tree.
 
 
 def _pared(root: _Cluster, too_big: Callable[[list[_Place]], bool]) -> list[_Place]:
     """List a tree in preorder, after undoing its lowest divisions, those of most gain first."""
     nodes = list(_walk(root))
     while too_big(nodes):
+        # In preorder, a division into two leaves is followed directly by them.
         twigs = [
-            i for i in range(len(nodes) - 2) if nodes[i + 1][2] > nodes[i][2] < nodes[i + 2][2]
+            i
+            for i in range(len(nodes) - 2)
+            if not nodes[i].is_leaf and nodes[i + 1].is_leaf and nodes[i + 2].is_leaf
         ]
-        twig = max(twigs, key=lambda i: nodes[i][0].gain)
-        nodes[twig : twig + 3] = [(*nodes[twig][:2], True)]
+        twig = max(twigs, key=lambda i: nodes[i].node.gain)
+        nodes[twig : twig + 3] = [nodes[twig]._replace(is_leaf=True)]
     return nodes
 
 
@@ -142,7 +148,7 @@ def _walk(root: _Cluster) -> Iterator[_Place]:
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
-        yield node, depth, not node.children
+        yield _Place(node, depth, not node.children)
         pending += [(child, depth + 1) for child in reversed(node.children)]
 
 

@@ -15,6 +15,7 @@ from libc.math cimport INFINITY, fabs, log, log2
 from libc.string cimport memcpy
 
 from cytrain.buffers cimport floats, ints
+from cytrain.formats.numbers cimport total
 from cytrain.training.trees.loops cimport OVERRUN, STRIP
 from cytrain.training.trees.mixtures cimport Mixtures, from_moments, raise_to, to_moments
 
@@ -127,14 +128,6 @@ cdef class Scorer:
         for state in range(self.states):
             weighted += self.weights[state] * (yes[state] + no[state])
         return weighted
-
-
-cdef inline double total(const float* counts, Py_ssize_t length) noexcept nogil:
-    cdef double result = 0
-    cdef Py_ssize_t k
-    for k in range(length):
-        result += counts[k]
-    return result
 
 
 cdef double bits_per_frame(const float* variances, Py_ssize_t length) noexcept nogil:
