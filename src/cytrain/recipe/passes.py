@@ -18,7 +18,8 @@ from cytrain.recipe.report.facts import Fit, WorstFits, of_losses
 from cytrain.recipe.store import Part
 from cytrain.recipe.workspace import Workspace, has_lost_most
 from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
-from cytrain.training.corpus import Folder, confine_to_segments
+from cytrain.training.confinement import confine_to_segments
+from cytrain.training.corpus import Folder
 from cytrain.training.pass_log import PassLog
 from cytrain.training.tally import Tally
 
@@ -52,13 +53,13 @@ class Corpus:
                 self.jobs.append(_Job(part, number, self.utterances))
             self.utterances += len(part)
         self._builder: GraphBuilder | None = None
-        self._graphs = b""
+        self._graphs_id = b""
 
-    def name_graphs(self, builder: GraphBuilder) -> bytes:
-        """Name a builder's graphs, so that workers, which get copies of it, can keep them."""
+    def graphs_id(self, builder: GraphBuilder) -> bytes:
+        """Identify a builder's graphs, so that workers, which get copies of it, can keep them."""
         if builder is not self._builder:
-            self._builder, self._graphs = builder, os.urandom(16)
-        return self._graphs
+            self._builder, self._graphs_id = builder, os.urandom(16)
+        return self._graphs_id
 
 
 class Pass:
@@ -90,7 +91,7 @@ class Pass:
         task = _Counting(
             model,
             builder,
-            corpus.name_graphs(builder),
+            corpus.graphs_id(builder),
             settings,
             corpus.segments_in,
             corpus.segments_out,
@@ -130,7 +131,7 @@ class _Counting:
 
     model: AcousticModel
     builder: GraphBuilder
-    graphs: bytes
+    graphs_id: bytes
     settings: PassSettings
     segments_in: str | None
     segments_out: str | None
@@ -138,13 +139,10 @@ class _Counting:
     logs: dict[int, str]
 
     def __call__(self, job: _Job, threads: int, commit: Callable[[_Counted | int], object]) -> None:
-        utterances = job.part.with_graphs(self.builder.triphone_graph, self.graphs)
+        utterances = job.part.with_graphs(self.builder.triphone_graph, self.graphs_id)
         if self.segments_in:
             folder, phones = Folder(self.segments_in, "phseg"), self.model.definition.phones
-            utterances = (
-                each if each.problem else confine_to_segments(each, folder, phones)
-                for each in utterances
-            )
+            utterances = confine_to_segments(utterances, folder, phones)
         accumulator = Accumulator(self.model, FeatureExtractor(job.part.features), self.settings)
         lines: list[str] = []
         lost: list[str] = []

@@ -14,7 +14,7 @@ from cytrain.features.settings import FeatureSettings
 from cytrain.formats.file_list import Recording
 from cytrain.formats.transcripts import Transcript
 from cytrain.graph.phones import PhoneGraph
-from cytrain.training.corpus import Folder, Utterance, prepare_utterances
+from cytrain.training.corpus import Folder, Utterance, prepare_without_graphs
 
 # Sizes in bytes that Python cannot tell. A test holds them to what the process really takes.
 _UTTERANCE = 400  # Its record, and the recording that it names.
@@ -28,7 +28,7 @@ class _Kept:
 
     plain: list[Utterance] = field(default_factory=list)
     ready: list[Utterance] = field(default_factory=list)
-    graphs: object = None  # What tells those graphs from others.
+    graphs_id: object = None  # What tells those graphs from others.
 
 
 class FeatureStore:
@@ -69,12 +69,12 @@ class FeatureStore:
             yield utterance
 
     def read_with_graphs(
-        self, part: Part, graph_of: Callable[[list[str]], PhoneGraph], graphs: object
+        self, part: Part, graph_of: Callable[[list[str]], PhoneGraph], graphs_id: object
     ) -> Iterator[Utterance]:
         kept = self._kept.setdefault(part.key, _Kept())
-        if kept.graphs != graphs:
+        if kept.graphs_id != graphs_id:
             self.used -= sum(map(_size_of_graph, kept.ready))
-            kept.ready, kept.graphs = [], graphs
+            kept.ready, kept.graphs_id = [], graphs_id
         yield from kept.ready
         start = len(kept.ready)
         for place, plain in enumerate(self.read(part, start), start):
@@ -123,16 +123,15 @@ class Part:
         return self._store.read(self)
 
     def with_graphs(
-        self, graph_of: Callable[[list[str]], PhoneGraph], graphs: object
+        self, graph_of: Callable[[list[str]], PhoneGraph], graphs_id: object
     ) -> Iterator[Utterance]:
-        """`graphs` must change whenever `graph_of` or the transcripts do. Until then they are kept."""
-        return self._store.read_with_graphs(self, graph_of, graphs)
+        """Graphs are kept until `graphs_id` changes, as it must with `graph_of` or the transcripts."""
+        return self._store.read_with_graphs(self, graph_of, graphs_id)
 
     def read_files(self, start: int) -> Iterator[Utterance]:
         # A normaliser that learns has to see the utterances before, too.
         first = 0 if self.features.learns and start < len(self) else start
-        texts = ((recording, None) for recording in self._recordings[first:])
-        utterances = prepare_utterances(texts, lambda _: None, self._folder, self.features)
+        utterances = prepare_without_graphs(self._recordings[first:], self._folder, self.features)
         return islice(utterances, start - first, None)
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
 
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
-from cytrain.formats.file_list import read_file_list
 from cytrain.formats.frame_dump import encode_frame_dump
 from cytrain.tools import shared_flags as shared
 from cytrain.tools.dump_flags import BY_STATE, DUMP, by_state_flags
@@ -16,7 +14,7 @@ from cytrain.tools.model_files import write_outputs
 from cytrain.tools.program import Program, info, warn
 from cytrain.tools.reports import report_losses
 from cytrain.training.codebook import sample_frames
-from cytrain.training.corpus import Folder, Utterance, check_features, prepare_utterances
+from cytrain.training.corpus import Utterance, prepare_without_graphs
 
 FLAGS = (
     *shared.CEPSTRA,
@@ -39,15 +37,11 @@ def run(options: Options) -> None:
     if options["segtype"] != "all":
         raise InputError(f"-segtype {options['segtype']}: {BY_STATE}; give -segtype all")
     features = shared.feature_settings(options)
-    recordings = read_file_list(options["ctlfn"])
-    wanted = shared.chosen_slice(options, sum(1 for _ in recordings))
-    texts = ((recording, None) for recording in islice(recordings, wanted.start, wanted.stop))
-    folder = Folder(options["cepdir"], options["cepext"])
-    for recording in islice(recordings, wanted.start, wanted.stop):
-        check_features(recording, folder, features.ceplen)
+    chosen = shared.chosen_recordings(options)
+    folder = shared.checked_feature_folder(options, chosen)
 
     def utterances() -> Iterator[Utterance]:
-        for utterance in prepare_utterances(texts, lambda _: None, folder, features):
+        for utterance in prepare_without_graphs(chosen, folder, features):
             if utterance.problem:
                 warn(f"{utterance.recording.path} is skipped: {utterance.problem}")
             yield utterance

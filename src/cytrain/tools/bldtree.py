@@ -63,10 +63,8 @@ def run(options: Options) -> None:
     if options["allphones"] and options["phone"] not in (None, ALL_PHONES):
         warn("-phone has no effect with -allphones yes")
     name = TreeName(ALL_PHONES if options["allphones"] else options["phone"], options["state"])
-    simple, compound = (
-        Growth(*(options[f"{kind}split{limit}"] for limit in ("min", "max", "thr")))
-        for kind in "sc"
-    )
+    simple = Growth(options["ssplitmin"], options["ssplitmax"], options["ssplitthr"])
+    compound = Growth(options["csplitmin"], options["csplitmax"], options["csplitthr"])
     settings = TreeSettings(
         options["stwt"],
         options["allphones"],

@@ -11,7 +11,7 @@ from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.drafts import finish_pending
-from cytrain.formats.file_list import Recording, read_file_list
+from cytrain.formats.file_list import Recording
 from cytrain.formats.files import Repeatable, check_writable, encode_text, path_inside, write_file
 from cytrain.formats.numbers import all_finite
 from cytrain.formats.phone_segments import format_phone_segments
@@ -20,32 +20,31 @@ from cytrain.formats.tables import read_transform
 from cytrain.formats.transcripts import Transcript, read_sentence_file, read_transcripts
 from cytrain.model.acoustic import AcousticModel, ModelFiles
 from cytrain.model.definition import PhoneSet
-from cytrain.model.lexicon import Lexicon
 from cytrain.model.statistics import CHECKPOINT
 from cytrain.tools.flags import Options
 from cytrain.tools.multipron_flags import GRAPH_FLAG_NAMES, graph_builder, require_multipron
 from cytrain.tools.program import info, log, warn
 from cytrain.tools.reports import report_losses
 from cytrain.tools.shared_flags import (
-    chosen_slice,
+    checked_feature_folder,
+    chosen_recordings,
     feature_settings,
+    read_lexicon,
     supply_features,
     supply_from_folder,
     thread_count,
     warn_if_idle,
 )
 from cytrain.training.accumulate import Accumulator, Outcome, PassSettings
-from cytrain.training.corpus import (
-    Folder,
-    Utterance,
-    check_features,
-    confine_to_segments,
-    prepare_utterances,
-    read_segment_phones,
-)
-from cytrain.training.listing import pair
+from cytrain.training.corpus import Folder, Utterance, prepare_utterances
+from cytrain.training.listing import Selection
 from cytrain.training.pass_log import PassLog
 from cytrain.trellis.search import Search
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cytrain.graph.stored import StoredGraphs
+    from cytrain.training.checkpoint import Checkpoint
 
 _MODEL_FLAGS = ("moddeffn", "meanfn", "varfn", "mixwfn", "tmatfn")
 _MULTIPRON_FLAGS = ("retry_beams", "pronreest", "fallback_prior")
@@ -60,14 +59,13 @@ def count(options: Options) -> None:
     features = feature_settings(options)
     model = _load_model(options)
     accumulator = Accumulator(model, FeatureExtractor(features), _pass_settings(options))
-    recordings = read_file_list(options["ctlfn"])
-    wanted = chosen_slice(options, sum(1 for _ in recordings))
-    utterances = _utterances(options, recordings, wanted, model.definition.phones, features)
-    _check_output_names(options, islice(recordings, wanted.start, wanted.stop))
+    chosen = chosen_recordings(options)
+    utterances = _utterances(options, chosen, model.definition.phones, features)
+    _check_output_names(options, chosen)
     for flag in ("accumdir", "outphsegdir", "pdumpdir"):
         if options[flag]:
             check_writable(options[flag])
-    _run_pass(options, accumulator, utterances, wanted)
+    _run_pass(options, accumulator, utterances, chosen.places)
 
     if accumulator.tally.rescued:
         info(f"Wider beams rescued {accumulator.tally.rescued} utterances")
@@ -148,63 +146,54 @@ def _folder(path: str, extension: str) -> Folder:
 
 
 def _utterances(
-    options: Options,
-    recordings: Iterable[Recording],
-    wanted: range,
-    phones: PhoneSet,
-    features: FeatureSettings,
+    options: Options, chosen: Selection, phones: PhoneSet, features: FeatureSettings
 ) -> Iterator[Utterance]:
     """Check all that can be checked cheaply now; the utterances are then read as they are needed."""
-    folder = Folder(options["cepdir"], options["cepext"])
-    for recording in islice(recordings, wanted.start, wanted.stop):
-        check_features(recording, folder, features.ceplen)
-    limit = options["maxuttlen"]
+    folder, limit = checked_feature_folder(options, chosen), options["maxuttlen"]
     if options.one_of("lsnfn", "sentdir", "graphfn") == "graphfn":
-        from cytrain.graph.stored import StoredGraphs
-
-        stored = StoredGraphs(options["graphfn"], phones, options["parity"])
-        if options.given("multipron") and options["multipron"] != stored.file.multipron:
-            raise InputError(f"{stored.path} was made with another setting of -multipron")
-        require_multipron(options, _MULTIPRON_FLAGS, stored.file.multipron, options["parity"])
-        for flag in filter(options.changed, GRAPH_FLAG_NAMES):
-            raise InputError(
-                f"-{flag} cannot change the graphs of -graphfn; give it to mk_phone_graph"
-            )
-        if options.given("dictfn"):
-            warn("-dictfn has no effect with -graphfn, whose graphs hold the pronunciations")
-        graphs = pair(recordings, stored.file.graphs, wanted, stored.path)
+        stored = _stored_graphs(options, phones)
+        graphs = chosen.paired_with(stored.file.graphs, stored.path)
         stored.check(graph for _, graph in graphs)
         utterances = prepare_utterances(graphs, stored.triphone_graph, folder, features, limit)
     else:
-        options.require("dictfn")
-        lexicon = Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]), phones)
+        lexicon = read_lexicon(options, phones)
         require_multipron(options, _MULTIPRON_FLAGS, options["multipron"], options["parity"])
-        texts = _transcripts(options, recordings, wanted)
+        texts = _transcripts(options, chosen)
         builder = graph_builder(
             options, lexicon, (text.words for _, text in texts), options["parity"]
         )
         words = ((recording, text.words) for recording, text in texts)
         utterances = prepare_utterances(words, builder.triphone_graph, folder, features, limit)
     if options["phsegdir"]:
+        from cytrain.training.confinement import confine_to_segments, read_segment_phones
+
         segments = _folder(options["phsegdir"], options["phsegext"])
-        for recording in islice(recordings, wanted.start, wanted.stop):
+        for recording in chosen:
             read_segment_phones(recording, segments, phones)
-        return (u if u.problem else confine_to_segments(u, segments, phones) for u in utterances)
+        return confine_to_segments(utterances, segments, phones)
     return utterances
 
 
-def _transcripts(
-    options: Options, recordings: Iterable[Recording], wanted: range
-) -> Iterable[tuple[Recording, Transcript]]:
+def _stored_graphs(options: Options, phones: PhoneSet) -> StoredGraphs:
+    """Read -graphfn, and refuse the flags that its graphs have already decided."""
+    from cytrain.graph.stored import StoredGraphs
+
+    stored = StoredGraphs(options["graphfn"], phones, options["parity"])
+    if options.given("multipron") and options["multipron"] != stored.file.multipron:
+        raise InputError(f"{stored.path} was made with another setting of -multipron")
+    require_multipron(options, _MULTIPRON_FLAGS, stored.file.multipron, options["parity"])
+    if flag := next(filter(options.changed, GRAPH_FLAG_NAMES), None):
+        raise InputError(f"-{flag} cannot change the graphs of -graphfn; give it to mk_phone_graph")
+    if options.given("dictfn"):
+        warn("-dictfn has no effect with -graphfn, whose graphs hold the pronunciations")
+    return stored
+
+
+def _transcripts(options: Options, chosen: Selection) -> Iterable[tuple[Recording, Transcript]]:
     if options["lsnfn"]:
-        return pair(recordings, read_transcripts(options["lsnfn"]), wanted, options["lsnfn"])
+        return chosen.paired_with(read_transcripts(options["lsnfn"]), options["lsnfn"])
     folder = _folder(options["sentdir"], options["sentext"])
-    return Repeatable(
-        lambda: (
-            (recording, read_sentence_file(folder.file_of(recording)))
-            for recording in islice(recordings, wanted.start, wanted.stop)
-        )
-    )
+    return Repeatable(lambda: ((each, read_sentence_file(folder.file_of(each))) for each in chosen))
 
 
 def _namer(options: Options) -> Callable[[Recording], str]:
@@ -227,25 +216,33 @@ def _check_output_names(options: Options, recordings: Iterable[Recording]) -> No
             )
 
 
-def _run_pass(
+def _open_checkpoint(
     options: Options, accumulator: Accumulator, utterances: Iterator[Utterance], wanted: range
-) -> None:
-    interval, checkpoint = options["ckptintv"], None
-    if interval:
+) -> Checkpoint | None:
+    """Resume from a checkpoint, if one was left. Return it only if this pass is to save more."""
+    saves = bool(options["ckptintv"])
+    if saves:
         options.require("accumdir")
     path = os.path.join(options["accumdir"] or "", CHECKPOINT)
     finish_pending(os.path.dirname(path))
     resumes = options["accumdir"] and os.path.exists(path)
-    if interval or resumes:
-        from cytrain.training.checkpoint import Checkpoint
+    if not (saves or resumes):
+        return None
+    from cytrain.training.checkpoint import Checkpoint
 
-        settings = {name: options[name] for name in FeatureSettings._fields}
-        settings["lda"] = options["lda"] and read_transform(options["lda"])
-        checkpoint = Checkpoint(path, accumulator, ascii((wanted, settings)))
-        if resumes:
-            checkpoint.resume(utterances)
-            info(f"Resuming from {path} at utterance {wanted.start + accumulator.tally.seen}")
+    settings = {name: options[name] for name in FeatureSettings._fields}
+    settings["lda"] = options["lda"] and read_transform(options["lda"])
+    checkpoint = Checkpoint(path, accumulator, ascii((wanted, settings)))
+    if resumes:
+        checkpoint.resume(utterances)
+        info(f"Resuming from {path} at utterance {wanted.start + accumulator.tally.seen}")
+    return checkpoint if saves else None
 
+
+def _run_pass(
+    options: Options, accumulator: Accumulator, utterances: Iterator[Utterance], wanted: range
+) -> None:
+    checkpoint = _open_checkpoint(options, accumulator, utterances, wanted)
     segment_folder, dump_folder = options["outphsegdir"], options["pdumpdir"]
     name_of = _namer(options)
     first = wanted.start + accumulator.tally.seen
@@ -260,11 +257,12 @@ def _run_pass(
         if outcome.posteriors is not None:
             text = format_posteriors(outcome.posteriors)
             write_file(path_inside(dump_folder, f"{name}.pdump"), encode_text(text))
-        if checkpoint and interval:
+        if checkpoint:
             checkpoint.note(outcome.utterance)
 
     threads, tally = thread_count(options, options["npart"]), accumulator.tally
-    if checkpoint and interval:
+    if checkpoint:
+        interval = options["ckptintv"]
         for due in range((tally.seen // interval + 1) * interval, len(wanted) + 1, interval):
             accumulator.add(islice(utterances, due - tally.seen), threads, report)
             checkpoint.save()

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
-from cytrain.formats.file_list import Recording, read_file_list
+from cytrain.formats.file_list import Recording
 from cytrain.formats.files import check_writable
 from cytrain.formats.gaussians import GaussianShape, read_gaussians
 from cytrain.model.statistics import Statistics
@@ -16,9 +15,10 @@ from cytrain.tools import shared_flags as shared
 from cytrain.tools.flags import Flag, Options, boolean
 from cytrain.tools.program import Program, info, warn
 from cytrain.tools.reports import report_losses
-from cytrain.training.corpus import Folder, check_features, prepare_utterances
+from cytrain.training.corpus import prepare_utterances
 from cytrain.training.flat_start import finish_sums
 from cytrain.training.frame_sums import FrameSums
+from cytrain.training.listing import Selection
 from cytrain.training.tally import Tally
 
 FLAGS = (
@@ -44,16 +44,14 @@ _Labelled = tuple[Recording, Iterable["array[int] | None"]]
 
 def run(options: Options) -> None:
     features = shared.feature_settings(options)
-    folder, tally = Folder(options["cepdir"], options["cepext"]), Tally()
-    recordings = read_file_list(options["ctlfn"])
-    wanted = shared.chosen_slice(options, sum(1 for _ in recordings))
-    for recording in islice(recordings, wanted.start, wanted.stop):
-        check_features(recording, folder, features.ceplen)
-    codebooks, labelled = _labels(options, recordings, wanted, tally)
+    chosen, tally = shared.chosen_recordings(options), Tally()
+    folder = shared.checked_feature_folder(options, chosen)
+    codebooks, labelled = _labels(options, chosen, tally)
     sums = _empty_sums(options, FeatureExtractor(features), codebooks)
     check_writable(options["accumdir"])
 
-    labels: list[Iterable[array[int] | None]] = []  # Those of the utterance being read.
+    # No graph is needed, so the step that would build one hands over the utterance's labels.
+    labels: list[Iterable[array[int] | None]] = []
     for utterance in prepare_utterances(labelled, labels.append, folder, features):
         if utterance.problem:
             warn(f"{utterance.recording.path} is skipped: {utterance.problem}")
@@ -72,19 +70,16 @@ def run(options: Options) -> None:
     info(f"Counts of {tally.frames} frames saved to {options['accumdir']}")
 
 
-def _labels(
-    options: Options, recordings: Iterable[Recording], wanted: range, tally: Tally
-) -> tuple[int, Iterator[_Labelled]]:
+def _labels(options: Options, chosen: Selection, tally: Tally) -> tuple[int, Iterator[_Labelled]]:
     """Return the number of codebooks, and which of them the frames of each recording belong to."""
     if options["moddeffn"]:
         from cytrain.tools.transcribed import Transcribed
 
-        corpus = Transcribed(options, recordings, wanted, tally)
+        corpus = Transcribed(options, chosen, tally)
         return corpus.definition.mdef.senone_count, corpus.senones()
-    for flag in ("segdir", "segext", "lsnfn", "dictfn", "fdictfn", "ts2cbfn"):
-        if options.given(flag):
-            warn(f"-{flag} has no effect without -moddeffn")
-    return 1, ((recording, [None]) for recording in islice(recordings, wanted.start, wanted.stop))
+    idle = ("segdir", "segext", "lsnfn", "dictfn", "fdictfn", "ts2cbfn")
+    shared.warn_if_given(options, idle, "without -moddeffn")
+    return 1, ((recording, [None]) for recording in chosen)
 
 
 def _empty_sums(options: Options, extractor: FeatureExtractor, codebooks: int) -> FrameSums:

@@ -62,8 +62,14 @@ def run(options: Options) -> None:
     shared.warn_if_idle(options, fullvar="varfn")
     extractor = FeatureExtractor(shared.feature_settings(options))
     frames = read_frame_dump(options["segdmpfn"], extractor.dimensions)
-    names = "ndensity", "fullvar", "stride", "ntrial", "minratio", "maxiter"
-    settings = KMeansSettings(*(options[name] for name in names))
+    settings = KMeansSettings(
+        densities=options["ndensity"],
+        full=options["fullvar"],
+        stride=options["stride"],
+        trials=options["ntrial"],
+        least_gain=options["minratio"],
+        most_rounds=options["maxiter"],
+    )
     codebook = make_codebook(
         frames, extractor.stream_lengths, settings, shared.thread_count(options)
     )

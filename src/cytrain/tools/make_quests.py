@@ -38,8 +38,13 @@ def run(options: Options) -> None:
     if unseen := unseen_phones(model):
         fate = "spoil the questions" if options["parity"] else "are left out of the questions"
         warn(f"Phones with no training data {fate}: {' '.join(unseen)}")
-    flags = ("npermute", "niter", "qstperstt", "varfloor", "parity")
-    settings = QuestionSettings(*(options[flag] for flag in flags))
+    settings = QuestionSettings(
+        groups=options["npermute"],
+        refinements=options["niter"],
+        per_state=options["qstperstt"],
+        variance_floor=options["varfloor"],
+        parity=options["parity"],
+    )
     questions = discover_questions(model, settings, thread_count(options))
     write_file(options["questfn"], encode_questions(questions))
     info(f"Wrote {len(questions)} questions to {options['questfn']}")

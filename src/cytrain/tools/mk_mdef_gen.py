@@ -55,8 +55,8 @@ _OUTPUTS = ("ocimdef", "oalltphnmdef", "ountiedmdef", "ocountfn")
 _SOURCES = ("inCDmdef", "inCImdef", "triphnlstfn", "phnlstfn")  # The first given has the phones.
 # The flags that only some outputs use.
 _USED_BY = {
-    "lsnfn": _OUTPUTS[2:],
-    "inventory": _OUTPUTS[2:],
+    "lsnfn": ("ountiedmdef", "ocountfn"),
+    "inventory": ("ountiedmdef", "ocountfn"),
     "minocc": ("ountiedmdef",),
     "maxtriphones": ("ountiedmdef",),
 }
@@ -71,9 +71,7 @@ class _Job:
         self._lexicon: Lexicon | None = None
 
     def lexicon(self) -> Lexicon:
-        self.options.require("dictfn")
-        paths = filter(None, [self.options["dictfn"], self.options["fdictfn"]])
-        self._lexicon = self._lexicon or Lexicon(paths, self.phones)
+        self._lexicon = self._lexicon or shared.read_lexicon(self.options, self.phones)
         return self._lexicon
 
     def mdef(self, triphones: Collection[int]) -> bytes:
@@ -130,8 +128,8 @@ def run(options: Options) -> None:
     if not any(options[flag] for flag in _OUTPUTS):
         raise InputError(f"there is nothing to write; give one of -{', -'.join(_OUTPUTS)}")
     for flag, users in _USED_BY.items():
-        if options.given(flag) and not any(options[user] for user in users):
-            warn(f"-{flag} has no effect without -{' or -'.join(users)}")
+        if not any(options[user] for user in users):
+            shared.warn_if_given(options, [flag], f"without -{' or -'.join(users)}")
     job = _Job(options)
     every = job.inventory == inventory.EVERY
     if every and (job.listed is not None or any(map(options.given, ("minocc", "maxtriphones")))):
@@ -153,17 +151,24 @@ def run(options: Options) -> None:
     write_outputs(options, outputs)
 
 
-def _read_phones(options: Options) -> tuple[PhoneSet, set[int] | None]:
-    """Return the phones, and the triphones to allow if the dictionary is not to decide those."""
+def _choose_sources(options: Options) -> tuple[str, str | None]:
+    """Return the flag that gives the phones, and that of the list to read triphones from, if any."""
     given = [flag for flag in _SOURCES if options[flag]]
     if not given:
         raise InputError(f"give the phones with one of -{', -'.join(reversed(_SOURCES))}")
-    source, parity = given[0], options["parity"]
-    lists = [flag for flag in given if flag.endswith("lstfn") and source != "inCDmdef"][:1]
+    source = given[0]
+    lists = [flag for flag in given if flag in ("triphnlstfn", "phnlstfn")]
+    list_flag = lists[0] if lists and source != "inCDmdef" else None
     for flag in given[1:]:
-        if flag not in lists or flag == "phnlstfn":
-            warn(f"-{flag} is overridden by -{source if flag not in lists else 'inCImdef'}")
+        if flag != list_flag or flag == "phnlstfn":  # -triphnlstfn serves beside -inCImdef.
+            warn(f"-{flag} is overridden by -{source}")
+    return source, list_flag
 
+
+def _read_phones(options: Options) -> tuple[PhoneSet, set[int] | None]:
+    """Return the phones, and the triphones to allow if the dictionary is not to decide those."""
+    source, list_flag = _choose_sources(options)
+    list_path, parity = options[list_flag or source], options["parity"]
     if source.endswith("mdef"):
         definition = ModelDefinition(read_mdef(options[source]))
         names, contexts = definition.mdef.phones, definition.mdef.contexts
@@ -172,20 +177,20 @@ def _read_phones(options: Options) -> tuple[PhoneSet, set[int] | None]:
         if source == "inCDmdef":
             starts = range(4 * len(names), len(contexts), 4)
             return phones, {pack(*contexts[start : start + 4]) for start in starts}
-        listed = read_phone_list(options[lists[0]]).triphones if lists else []
+        listed = read_phone_list(list_path).triphones if list_flag else []
     else:
         names, listed = read_phone_list(options[source])
         phones = inventory.phone_set(names, parity)
 
     # Asked for -ocimdef as well, SphinxTrain reads no dictionary and uses whatever is listed.
     if options["triphnlstfn"] or (listed and options["ocimdef"] and not options["dictfn"]):
-        return phones, _listed_triphones(listed, phones, options[lists[0]])
+        return phones, _listed_triphones(listed, phones, list_path)
     if parity and options["ocimdef"] and not (options["ountiedmdef"] or options["ocountfn"]):
         if options["oalltphnmdef"] and options["dictfn"]:
             warn(
                 "As in SphinxTrain, -ocimdef keeps the dictionary's triphones out of -oalltphnmdef"
             )
-        return phones, _listed_triphones(listed, phones, options[lists[0] if lists else source])
+        return phones, _listed_triphones(listed, phones, list_path)
     if listed:
         warn(f"{options['phnlstfn']}: its triphones are used only if it is given as -triphnlstfn")
     return phones, None

@@ -5,13 +5,12 @@ from __future__ import annotations
 from cytrain.errors import InputError, UnusableUtterance
 from cytrain.formats.graphs import GraphFile, StoredGraph
 from cytrain.formats.transcripts import parse_transcript, read_transcripts
-from cytrain.model.lexicon import Lexicon
 from cytrain.tools.flags import Flag, Options
 from cytrain.tools.graph_output import OUTPUT_FLAGS, write_graphs
 from cytrain.tools.multipron_flags import GRAPH_FLAGS, graph_builder
 from cytrain.tools.program import Program, warn
 from cytrain.tools.reports import report_losses
-from cytrain.tools.shared_flags import DICTIONARIES, MULTIPRON
+from cytrain.tools.shared_flags import DICTIONARIES, MULTIPRON, read_lexicon
 from cytrain.training.tally import Tally
 
 FLAGS = (
@@ -30,7 +29,7 @@ def run(options: Options) -> None:
         transcripts = [parse_transcript(options["sent"].strip())]
     else:
         transcripts = list(read_transcripts(options["lsnfn"]))
-    lexicon = Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]))
+    lexicon = read_lexicon(options)
     builder = graph_builder(options, lexicon, (transcript.words for transcript in transcripts))
 
     graphs, tally = [], Tally()

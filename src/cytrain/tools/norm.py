@@ -125,12 +125,12 @@ def _wanted_fields(options: Options) -> list[str]:
 
 
 def _old_gaussians(options: Options, counts: GaussianCounts | None) -> Parameters:
-    """Read the old means and variances, and say what becomes of Gaussians that were never seen."""
+    """Read the old means and variances, which must fit the counts."""
     if counts is None:
         if not options["fallback_prior"]:
             return Parameters()
         return Parameters(read_gaussians(options["inmeanfn"]), read_gaussians(options["invarfn"]))
-    ambiguous = counts.shape.size() == counts.shape.size(full=True)
+    ambiguous = counts.shape.size() == counts.shape.size(full=True)  # In one dimension.
     if counts.squares is not None and counts.full != options["fullvar"] and not ambiguous:
         raise InputError(
             f"{options['accumdir'][0]} has counts of {counts.describe()}; give -fullvar "
@@ -138,23 +138,25 @@ def _old_gaussians(options: Options, counts: GaussianCounts | None) -> Parameter
         )
     old_means = _read_old(options["inmeanfn"], counts, full=False)
     old_variances = _read_old(options["invarfn"], counts, counts.full)
-    tied = options["tiedvar"] and options["varfn"]
+    old = Parameters(old_means, old_variances)
+    _report_unseen(options, counts, old)
+    return old
+
+
+def _report_unseen(options: Options, counts: GaussianCounts, old: Parameters) -> None:
+    """Say what becomes of the Gaussians that were never seen."""
+
+    def fate(is_kept: bool) -> str:
+        return "keep the old values" if is_kept else "are written as zeros"
+
     if unseen := counts.occupancy.count(0):
-        fates = [
-            f"their {kind} {'keep the old values' if old else 'are written as zeros'}"
-            for kind, old, written in (
-                ("means", old_means, options["meanfn"]),
-                (
-                    "variances",
-                    old_variances and not (options["parity"] and counts.full),
-                    options["varfn"] and not tied,
-                ),
-            )
-            if written
-        ]
-        total = len(counts.occupancy)
-        warn("; ".join([f"{unseen} of {total} Gaussians were never observed", *fates]))
-    return Parameters(old_means, old_variances)
+        clauses = [f"{unseen} of {len(counts.occupancy)} Gaussians were never observed"]
+        if options["meanfn"]:
+            clauses.append(f"their means {fate(old.means is not None)}")
+        if options["varfn"] and not options["tiedvar"]:
+            is_kept = old.variances is not None and not (options["parity"] and counts.full)
+            clauses.append(f"their variances {fate(is_kept)}")
+        warn("; ".join(clauses))
 
 
 def _model_outputs(options: Options, statistics: Statistics, old: Parameters) -> dict[str, bytes]:

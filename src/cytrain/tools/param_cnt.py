@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from cytrain.errors import InputError
-from cytrain.formats.file_list import read_file_list
 from cytrain.formats.files import STANDARD_STREAM, encode_text, write_file
 from cytrain.model.acoustic import CONTINUOUS, senone_map
 from cytrain.tools import shared_flags as shared
 from cytrain.tools.flags import Flag, Options, choice
-from cytrain.tools.program import Program, warn
+from cytrain.tools.program import Program
 from cytrain.tools.reports import report_losses
 from cytrain.tools.transcribed import Transcribed
 from cytrain.training.tally import Tally
@@ -38,13 +37,10 @@ _UNUSED = {"phone": ("segdir", "segext", "ts2cbfn"), "state": ("ts2cbfn",), "cb"
 
 def run(options: Options) -> None:
     kind, tally = options["paramtype"], Tally()
-    for flag in filter(options.given, _UNUSED[kind]):
-        warn(f"-{flag} has no effect with -paramtype {kind}")
+    shared.warn_if_given(options, _UNUSED[kind], f"with -paramtype {kind}")
     if kind == "cb":
         options.require("ts2cbfn")
-    recordings = read_file_list(options["ctlfn"])
-    wanted = shared.chosen_slice(options, sum(1 for _ in recordings))
-    corpus = Transcribed(options, recordings, wanted, tally)
+    corpus = Transcribed(options, shared.chosen_recordings(options), tally)
     definition = corpus.definition
 
     counts: Counter[int] = Counter()

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cytrain.errors import InputError
 from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
 from cytrain.limits import MAX_FEATURE_LENGTH, MAX_THREADS
 from cytrain.tools.flags import Flag, Options, boolean, choice, integer, number
 from cytrain.tools.program import warn
+
+# Every program loads this module, so its functions import the library only when they are called.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cytrain.model.definition import PhoneSet
+    from cytrain.model.lexicon import Lexicon
+    from cytrain.training.corpus import Folder
+    from cytrain.training.listing import Selection
 
 NO_MMIE = "MMIE training is not yet supported"
 
@@ -68,6 +76,19 @@ def warn_if_idle(options: Options, **needs: str) -> None:
             warn(f"-{flag} has no effect without -{needed}")
 
 
+def warn_if_given(options: Options, flags: Iterable[str], circumstance: str) -> None:
+    """Name the flags that were given, even with their defaults, where they have no effect."""
+    for flag in filter(options.given, flags):
+        warn(f"-{flag} has no effect {circumstance}")
+
+
+def read_lexicon(options: Options, phones: PhoneSet | None = None) -> Lexicon:
+    from cytrain.model.lexicon import Lexicon
+
+    options.require("dictfn")
+    return Lexicon(filter(None, [options["dictfn"], options["fdictfn"]]), phones)
+
+
 def feature_settings(options: Options) -> FeatureSettings:
     settings = FeatureSettings(*(options[name] for name in FeatureSettings._fields))
     if settings.varnorm and settings.cmn == "none":
@@ -115,3 +136,22 @@ def chosen_slice(options: Options, total: int) -> range:
     if not wanted:
         raise InputError(f"the chosen slice of the file list's {total} utterances is empty")
     return wanted
+
+
+def chosen_recordings(options: Options) -> Selection:
+    """Read the file list, and apply the SLICE flags."""
+    from cytrain.formats.file_list import read_file_list
+    from cytrain.training.listing import Selection
+
+    listed = read_file_list(options["ctlfn"])
+    return Selection(listed, chosen_slice(options, sum(1 for _ in listed)))
+
+
+def checked_feature_folder(options: Options, chosen: Selection) -> Folder:
+    """Refuse a missing or damaged feature file now, rather than when the work reaches it."""
+    from cytrain.training.corpus import Folder, check_features
+
+    folder, coefficients = Folder(options["cepdir"], options["cepext"]), options["ceplen"]
+    for recording in chosen:
+        check_features(recording, folder, coefficients)
+    return folder

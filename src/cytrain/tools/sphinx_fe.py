@@ -17,7 +17,15 @@ from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import path_inside
 from cytrain.tools.flags import Flag, Options, boolean, choice, integer, number
 from cytrain.tools.program import Program, info, warn
-from cytrain.tools.shared_flags import FEATURES, PARITY, SLICE, THREADS, chosen_slice, thread_count
+from cytrain.tools.shared_flags import (
+    FEATURES,
+    PARITY,
+    SLICE,
+    THREADS,
+    chosen_slice,
+    thread_count,
+    warn_if_given,
+)
 
 _SETTINGS = {
     "samprate": "Samples in a second",
@@ -128,9 +136,7 @@ def _apply_argument_file(options: Options, path: str) -> None:
 
 def _single_paths(options: Options) -> list[tuple[str, str]]:
     options.require("o")
-    for name in ("di", "ei", "do", "eo", *(flag.name for flag in SLICE)):
-        if options.given(name):
-            warn(f"-{name} has no effect without -c")
+    warn_if_given(options, ("di", "ei", "do", "eo", *(flag.name for flag in SLICE)), "without -c")
     return [(options["i"], options["o"])]
 
 

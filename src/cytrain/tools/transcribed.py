@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from cytrain.errors import UnusableUtterance
 from cytrain.formats.file_list import Recording
@@ -12,12 +12,12 @@ from cytrain.formats.transcripts import read_transcripts
 from cytrain.graph.builder import GraphBuilder, GraphSettings
 from cytrain.graph.phones import PhoneGraph
 from cytrain.model.definition import ModelDefinition
-from cytrain.model.lexicon import Lexicon
 from cytrain.tools.flags import Options
 from cytrain.tools.program import warn
 from cytrain.tools.reports import report_words
+from cytrain.tools.shared_flags import read_lexicon
 from cytrain.training.corpus import Folder
-from cytrain.training.listing import pair
+from cytrain.training.listing import Selection
 from cytrain.training.segmentation import frame_senones, units_of
 from cytrain.training.tally import Tally
 
@@ -31,16 +31,13 @@ if TYPE_CHECKING:
 class Transcribed:
     """Utterances that cannot be used are named in the log and counted in `tally`."""
 
-    def __init__(
-        self, options: Options, recordings: Iterable[Recording], wanted: range, tally: Tally
-    ) -> None:
+    def __init__(self, options: Options, chosen: Selection, tally: Tally) -> None:
         options.require("lsnfn", "dictfn")
         self._options, self._tally = options, tally
         self.definition = ModelDefinition(read_mdef(options["moddeffn"]))
-        paths = filter(None, [options["dictfn"], options["fdictfn"]])
-        lexicon = Lexicon(paths, self.definition.phones)
+        lexicon = read_lexicon(options, self.definition.phones)
         self._builder = GraphBuilder(lexicon, GraphSettings())
-        self._texts = pair(recordings, read_transcripts(options["lsnfn"]), wanted, options["lsnfn"])
+        self._texts = chosen.paired_with(read_transcripts(options["lsnfn"]), options["lsnfn"])
         report_words(lexicon, self._builder.missing_words(text.words for _, text in self._texts))
 
     def units(self) -> Iterator[tuple[Recording, list[int]]]:

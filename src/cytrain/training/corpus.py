@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 
@@ -11,10 +10,8 @@ from cytrain.features.normaliser import Normaliser
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.cepstra import count_frames, read_cepstra
 from cytrain.formats.file_list import Recording
-from cytrain.formats.phone_segments import read_phone_segments
 from cytrain.graph.phones import PhoneGraph
 from cytrain.limits import MAX_FRAMES
-from cytrain.model.definition import PhoneSet
 from cytrain.records import NamedTuple
 
 TYPE_CHECKING = False
@@ -25,7 +22,6 @@ if TYPE_CHECKING:
 
 TOO_SHORT = "too few frames"
 TOO_LONG = "longer than -maxuttlen"
-NO_SEGMENTS = "no phone segmentation"
 _FEWEST_FRAMES = 9
 
 
@@ -40,6 +36,10 @@ class Folder(NamedTuple):
         if self.flat:
             recording = recording._replace(path=recording.path.rpartition("/")[2])
         return recording.locate(self.path, self.extension)
+
+    def file_by_id(self, recording: Recording) -> str:
+        """Segmentations go by an utterance's own id, if it has one, since ranges share a path."""
+        return self.file_of(Recording(recording.given_id) if recording.given_id else recording)
 
 
 class Utterance(NamedTuple):
@@ -105,40 +105,8 @@ def prepare_utterances(
         yield utterance
 
 
-def _segment_file(recording: Recording, folder: Folder) -> str:
-    return folder.file_of(Recording(recording.given_id) if recording.given_id else recording)
-
-
-def read_segment_phones(
-    recording: Recording, folder: Folder, phones: PhoneSet
-) -> list[tuple[int, int]] | None:
-    """Return the last frame and the phone of each of a recording's segments.
-
-    A recording that the aligner lost has no file, and gives None.
-    """
-    path = _segment_file(recording, folder)
-    if not os.path.exists(path):
-        return None
-    named = [(each.last_frame, each.model.split()[0]) for each in read_phone_segments(path)]
-    try:
-        return [(last_frame, phones.ids[name]) for last_frame, name in named]
-    except KeyError as error:
-        raise InputError(f"{path}: the model has no phone {error.args[0]}") from None
-
-
-def confine_to_segments(utterance: Utterance, folder: Folder, phones: PhoneSet) -> Utterance:
-    """Give each frame the phone that a segmentation file has there."""
-    recording = utterance.recording
-    found = read_segment_phones(recording, folder, phones)
-    if found is None:
-        problem = UnusableUtterance(NO_SEGMENTS, f"{_segment_file(recording, folder)} is missing")
-        return Utterance(recording, utterance.frames, problem=problem)
-    segments = iter(found)
-    unconfined = (utterance.frames, -1)
-    last_frame, phone = next(segments, unconfined)
-    allowed = array("i", [-1]) * utterance.frames
-    for frame in range(1, utterance.frames):
-        if frame > last_frame:
-            last_frame, phone = next(segments, unconfined)
-        allowed[frame] = phone
-    return utterance._replace(phones=allowed)
+def prepare_without_graphs(
+    recordings: Iterable[Recording], folder: Folder, features: FeatureSettings
+) -> Iterator[Utterance]:
+    texts = ((recording, None) for recording in recordings)
+    return prepare_utterances(texts, lambda _: None, folder, features)

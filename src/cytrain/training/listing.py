@@ -19,6 +19,19 @@ if TYPE_CHECKING:
     Text = TypeVar("Text", Transcript, StoredGraph)
 
 
+class Selection:
+    """The recordings at some places of a file list. It can be iterated again and again."""
+
+    def __init__(self, listed: Iterable[Recording], places: range) -> None:
+        self.listed, self.places = listed, places
+
+    def __iter__(self) -> Iterator[Recording]:
+        return islice(self.listed, self.places.start, self.places.stop)
+
+    def paired_with(self, texts: Iterable[Text], path: str) -> Iterable[tuple[Recording, Text]]:
+        return pair(self.listed, texts, self.places, path)
+
+
 def part_of(total: int, part: int, parts: int) -> range:
     """Return the places of one of `parts` equal parts, counted from 1. The last takes the rest."""
     length = (total - 1) // parts  # SphinxTrain counts the list's lines after reading the first.

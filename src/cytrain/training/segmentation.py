@@ -27,7 +27,7 @@ def frame_senones(
     recording: Recording, folder: Folder, graph: PhoneGraph, definition: ModelDefinition
 ) -> tuple[array[int], array[int]]:
     """Return each frame's CI senone, and its triphone's senone or else -1 if that is no other."""
-    path = folder.file_of(Recording(recording.given_id) if recording.given_id else recording)
+    path = folder.file_by_id(recording)
     units, mdef = units_of(graph, definition), definition.mdef
     for room in (USUAL_ROOM, definition.states):
         segments = read_state_segments(path, room)
