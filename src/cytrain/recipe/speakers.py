@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from glob import escape, glob
 
+from cytrain.alignment.outputs import file_list_line
 from cytrain.alignment.words import edges
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
-from cytrain.formats.file_list import Recording
 from cytrain.formats.files import encode_text
 from cytrain.formats.mllr import encode_mllr
 from cytrain.formats.transcripts import Transcript
@@ -42,7 +42,8 @@ def adapt_to_speakers(work: Workspace) -> None:
     files = {}
     for done, (speaker, texts) in enumerate(speakers.items(), 1):
         stem = f"{results}.spk/{speaker}"
-        files[f"{stem}.fileids"] = encode_text("".join(_list_line(each) for each, _ in texts))
+        listed = (file_list_line(recording, parity=False) for recording, _ in texts)
+        files[f"{stem}.fileids"] = encode_text("".join(listed))
         lines = (f"{heard.text} ({recording.name})\n" for recording, heard in texts)
         files[f"{stem}.transcription"] = encode_text("".join(lines))
         if transform := solver.solve(texts):
@@ -62,11 +63,6 @@ def adapt_to_speakers(work: Workspace) -> None:
 def _between_silences(heard: Transcript) -> Transcript:
     start, end = edges(words := heard.words)
     return heard._replace(text=" ".join([*start, *words, *end]) if words else "")
-
-
-def _list_line(recording: Recording) -> str:
-    extras = [*(recording.frames or ()), *filter(None, [recording.given_id])]
-    return " ".join([recording.path + recording.typed_extension, *map(str, extras)]) + "\n"
 
 
 class _Solver:

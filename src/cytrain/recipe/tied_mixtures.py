@@ -138,9 +138,8 @@ def smooth_weights(work: Workspace) -> None:
     result = interpolate(mdef, halves, _CI_SHARE, _MOST_ROUNDS, work.threads)
     for warning in result.warnings():
         work.warn(warning)
-    files |= {"mixture_weights": encode_table(result.weights)} | packed_weights(
-        result.weights, work.parity
-    )
+    files["mixture_weights"] = encode_table(result.weights)
+    files |= packed_weights(result.weights, work.parity)
     folder = project.model_folder("cd", f"{senones}_delinterp")
     work.write(
         {f"{folder}/{name}": data for name, data in files.items()},

@@ -23,6 +23,7 @@ from cytrain.recipe.config import Config
 from cytrain.recipe.findings import Findings
 from cytrain.recipe.project import Project
 from cytrain.recipe.sizing import FEWEST_HOURS_FOR_CONTEXTS
+from cytrain.recipe.workspace import has_lost_most
 from cytrain.training.corpus import check_features, prepare_utterances
 from cytrain.training.inventory import phone_set
 from cytrain.training.listing import pair
@@ -31,7 +32,7 @@ from cytrain.training.tally import Tally
 Result = TypeVar("Result")
 Texts = list[tuple[Recording, list[str]]]
 
-TOO_MANY_PHONES = "the transcript is too long for the audio"
+_LONG_TRANSCRIPT = "the transcript is too long for the audio"
 
 _FRAMES_AN_HOUR = 100 * 3600
 _FEWEST_FRAMES_A_GAUSSIAN = 20
@@ -231,10 +232,12 @@ class _Verifier:
                 continue
             problem = utterance.problem
             if not problem:
-                fewest = sum(min(len(way[1]) for way in builder.slot(token)) for token in words)
+                fewest = sum(
+                    min(len(phones) for _, phones, _ in builder.slot(token)) for token in words
+                )
                 if fewest * frames_a_phone > utterance.frames:
                     detail = f"{fewest} phones in {utterance.frames} frames"
-                    problem = UnusableUtterance(TOO_MANY_PHONES, detail)
+                    problem = UnusableUtterance(_LONG_TRANSCRIPT, detail)
             if problem:
                 tally.lose(utterance.frames, problem)
                 lost.append(f"{recording.path}: {problem}")
@@ -242,7 +245,7 @@ class _Verifier:
                 tally.use(utterance.frames)
         self.findings.notes += tally.describe_losses()
         self.findings.warn("Utterances that training will skip", lost)
-        if len(lost) > tally.utterances or sum(tally.lost_frames.values()) > tally.frames:
+        if has_lost_most(tally):
             commonest = max(tally.lost_utterances, key=tally.lost_utterances.__getitem__)
             self.findings.fail(
                 f"More than half of the corpus would be skipped, most often because {commonest}"

@@ -10,7 +10,8 @@ from cytrain.alignment.outputs import file_list_line
 from cytrain.errors import InputError
 from cytrain.formats.file_list import Recording
 from cytrain.formats.files import encode_text
-from cytrain.recipe.realignment import Aligned, Realignment, aligner_folder, problems_of, tally_of
+from cytrain.recipe.corpus_alignment import Aligned, Realignment, problems_of, tally_of
+from cytrain.recipe.realignment import aligner_folder
 from cytrain.recipe.workspace import Workspace, has_lost_most
 from cytrain.training.corpus import Folder
 
@@ -20,7 +21,9 @@ _Choice = tuple[str, Aligned]  # A warp, and what it gave.
 def choose_warps(work: Workspace) -> None:
     project = work.project
     pins = not project.has_multipron_extras  # Else training goes on summing over the variants.
-    job = Realignment(work, aligner_folder(work), 1e-100, given_dictionaries=True, pins=pins)
+    job = Realignment(
+        work, aligner_folder(work), default_beam=1e-100, given_dictionaries=True, pins_variants=pins
+    )
     parts, warps = job.parts(), project.warps
     recordings = [recording for part in parts for recording, _ in part]
     folders = [_features_of(work, warp, recordings[0]) for warp in warps]
@@ -39,7 +42,7 @@ def choose_warps(work: Workspace) -> None:
     files |= {
         project.vtln_file("vtlnctl"): _scores_text(best),
         lists.file_list: "".join(
-            f"{warp}/{file_list_line(each.recording, False)}" for warp, each in kept
+            f"{warp}/{file_list_line(each.recording, parity=False)}" for warp, each in kept
         ),
         lists.transcripts: "".join(each.line for _, each in kept),
     }
