@@ -46,6 +46,14 @@ def test_linear_inventory_has_first_pronunciations(task, more):
     assert triphones(made(task, **more)) == LINEAR
 
 
+def test_optional_pauses_add_the_triphones_beside_them(task):
+    plain, paused = (set(triphones(made(task, multipron=True, optional_pauses=p))) for p in (0, 1))
+    assert paused - plain == {"B A SIL e", "C A SIL e", "B SIL SIL s", "C SIL SIL s"}
+    assert "-multipron yes" in refusal(
+        "mk_mdef_gen", *flags(**task, ountiedmdef="x", optional_pauses=1)
+    )
+
+
 def test_reachable_inventory_has_every_pairing_of_variants(task):
     expected = [f"A SIL {x} b" for x in "BC"]
     for x, y in itertools.product("BC", repeat=2):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from cytrain.errors import InputError, suggestion
 from cytrain.features.settings import AGC_KINDS, CMN_KINDS, FeatureSettings
 from cytrain.formats.feat_params import read_feat_params
+from cytrain.formats.switches import TRUTHS
 
 LOG_LEVELS = ("DEBUG", "INFO", "WARN", "ERROR")
-_SWITCH = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0"), False)
 
 
 class Kind(NamedTuple):
@@ -26,7 +26,7 @@ def _one_of(names: Mapping[str, str]) -> Kind:
 
 
 _TEXT = Kind("text", str)
-_YES_NO = Kind("yes or no", lambda text: _SWITCH[text.lower()])
+_YES_NO = Kind("yes or no", lambda text: TRUTHS[text.lower()])
 _POSITIVE = Kind("a number above 0", float, lambda value: 0 < value < math.inf)
 _BEAM = Kind("a number from 0 to 1", float, lambda value: 0 <= value <= 1)
 _COUNT = Kind("a whole number above 0", int, lambda value: 0 < value < 2**31)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from cytrain.errors import InputError
 from cytrain.formats.numbers import single
+from cytrain.formats.switches import TRUTHS
 from cytrain.records import NamedTuple
 
 TRANSFORMS = ("legacy", "dct", "htk")
@@ -34,9 +35,6 @@ _RANGES = {
     "lifter": (0, 32_767),
     "seed": (-(2**31), 2**31 - 1),
 }
-_TRUTHS = dict.fromkeys(("y", "yes", "t", "true", "1"), True) | dict.fromkeys(
-    ("n", "no", "f", "false", "0"), False
-)
 
 
 class FrontEndSettings(NamedTuple):
@@ -151,7 +149,7 @@ def parse_setting(name: str, text: str, default: object) -> object:
     """Read a value of feat.params as the kind of thing that its default is."""
     try:
         if isinstance(default, bool):
-            return _TRUTHS[text.lower()]
+            return TRUTHS[text.lower()]
         if isinstance(default, float):
             return float(text)
         return int(text) if name in _RANGES or isinstance(default, int) else text

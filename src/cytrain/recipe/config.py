@@ -10,13 +10,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from cytrain.errors import InputError, suggestion
 from cytrain.formats.files import read_text
+from cytrain.formats.switches import TRUTHS
 from cytrain.recipe.installation import perl_folder
 from cytrain.recipe.variables import VARIABLES
 
 CONFIG_FILE = "etc/sphinx_train.cfg"
 
 _DUMP_HEADER = "cytrain-config 1"
-_SWITCHES = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _LARGEST_INTEGER = 2**31 - 1
 _MISSPELLING_SIMILARITY = 0.8
 
@@ -87,7 +87,7 @@ class Config:
         return value
 
     def switch(self, name: str) -> bool:
-        value = _SWITCHES.get(self.required(name).strip().lower())
+        value = TRUTHS.get(self.required(name).strip().lower())
         if value is None:
             raise self.bad_value(name, "'yes' or 'no'")
         return value or (name == "CFG_PARITY" and _parity_in_environment())
@@ -157,9 +157,9 @@ def _to_number(text: str) -> float:
 
 def _parity_in_environment() -> bool:
     text = os.environ.get("SPHINXTRAIN_PARITY") or "no"
-    if text.lower() not in _SWITCHES:
+    if text.lower() not in TRUTHS:
         raise InputError(f"SPHINXTRAIN_PARITY is '{text}'; it must be yes or no")
-    return _SWITCHES[text.lower()]
+    return TRUTHS[text.lower()]
 
 
 def _misspelt(name: str) -> str | None:

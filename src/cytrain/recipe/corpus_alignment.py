@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cytrain.alignment import outputs
 from cytrain.alignment.aligner import AlignSettings, Outcome
 from cytrain.alignment.corpus import Speech
-from cytrain.alignment.model_folder import TRANSFORM, fit_transform
+from cytrain.alignment.model_folder import fit_transform
 from cytrain.alignment.result import Alignment
 from cytrain.alignment.sharing import AlignmentTask
 from cytrain.errors import InputError, UnusableUtterance
@@ -19,6 +19,7 @@ from cytrain.formats.dictionary import base_word, read_dictionary
 from cytrain.formats.file_list import Recording
 from cytrain.formats.files import remove_file, write_files
 from cytrain.formats.transcripts import Transcript
+from cytrain.model.companions import TRANSFORM
 from cytrain.model.lexicon import Lexicon
 from cytrain.recipe.workspace import Texts, Workspace, has_lost_most
 from cytrain.training.corpus import Folder

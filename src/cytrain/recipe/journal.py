@@ -12,6 +12,7 @@ from cytrain import __version__
 from cytrain.errors import InputError
 from cytrain.formats.file_list import read_file_list
 from cytrain.formats.files import write_file
+from cytrain.formats.versioned import encode_versioned, read_versioned
 from cytrain.recipe.config import Config
 from cytrain.training.corpus import Folder
 
@@ -72,21 +73,12 @@ class Journal:
         self._config = config
         self.records: dict[str, Record] = {}
         if os.path.exists(path):
-            try:
-                with open(path, encoding="ascii") as file:
-                    stored = json.load(file)
-                if stored["version"] != _VERSION:
-                    raise ValueError(f"its version is {stored['version']}, not {_VERSION}")
-                self.records = {stage: Record(**each) for stage, each in stored["stages"].items()}
-            except (AttributeError, KeyError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"{path}: not a usable record of earlier runs ({error}); delete it"
-                ) from None
+            self.records = read_versioned(path, _VERSION, "stages", lambda each: Record(**each))
 
     def enter(self, stage: str, record: Record) -> None:
         self.records[stage] = record
         stages = {name: asdict(each) for name, each in self.records.items()}
-        write_file(self._path, json.dumps({"version": _VERSION, "stages": stages}).encode())
+        write_file(self._path, encode_versioned(_VERSION, "stages", stages))
 
     def changed_setting(self, record: Record) -> str | None:
         changed = (name for name, old in record.settings.items() if self._config.state(name) != old)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cytrain.errors import InputError, suggestion
+from cytrain.formats.switches import TRUTHS
 from cytrain.records import NamedTuple
 
 TYPE_CHECKING = False
@@ -26,11 +27,9 @@ class Flag(NamedTuple):
 
 
 def boolean(text: str) -> bool:
-    if text.lower() in ("y", "yes", "t", "true", "1"):
-        return True
-    if text.lower() in ("n", "no", "f", "false", "0"):
-        return False
-    raise ValueError("yes or no")
+    if text.lower() not in TRUTHS:
+        raise ValueError("yes or no")
+    return TRUTHS[text.lower()]
 
 
 def integer(least: int | None = 0, most: int = 2**31 - 1) -> Callable[[str], int]:

@@ -17,6 +17,7 @@ from cytrain.model.lexicon import Lexicon
 from cytrain.tools import shared_flags as shared
 from cytrain.tools.flags import Flag, Options, boolean, choice, integer
 from cytrain.tools.model_files import write_outputs
+from cytrain.tools.multipron_flags import OPTIONAL_PAUSES, require_multipron
 from cytrain.tools.program import Program, info, warn
 from cytrain.tools.reports import report_words
 from cytrain.training import inventory
@@ -48,6 +49,7 @@ FLAGS = (
         "all-triphone",
     ),
     shared.MULTIPRON,
+    OPTIONAL_PAUSES,
     shared.PARITY,
 )
 
@@ -57,6 +59,7 @@ _SOURCES = ("inCDmdef", "inCImdef", "triphnlstfn", "phnlstfn")  # The first give
 _USED_BY = {
     "lsnfn": ("ountiedmdef", "ocountfn"),
     "inventory": ("ountiedmdef", "ocountfn"),
+    "optional_pauses": ("ountiedmdef", "ocountfn"),
     "minocc": ("ountiedmdef",),
     "maxtriphones": ("ountiedmdef",),
 }
@@ -65,8 +68,16 @@ _USED_BY = {
 class _Job:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.settings = GraphSettings(options["multipron"], options["parity"])
+        multipron, parity, pauses = (
+            options["multipron"],
+            options["parity"],
+            options["optional_pauses"],
+        )
+        require_multipron(options, ["optional_pauses"], multipron, parity)
+        self.settings = GraphSettings(multipron, parity, optional_pauses=pauses)
         self.inventory = inventory.choose_inventory(options["inventory"], self.settings)
+        if pauses and self.inventory == inventory.LINEAR:
+            raise InputError("-optional_pauses cannot add to -inventory linear")
         self.phones, self.listed = _read_phones(options)
         self._lexicon: Lexicon | None = None
 

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from cytrain.graph.builder import GraphBuilder
     from cytrain.model.lexicon import Lexicon
 
+OPTIONAL_PAUSES = Flag("optional_pauses", boolean, "no", "Allow a pause between any two words")
 GRAPH_FLAGS = (
     Flag("optional_final_silence", boolean, "no", "Let an utterance end without its final silence"),
-    Flag("optional_pauses", boolean, "no", "Allow a pause between any two words"),
+    OPTIONAL_PAUSES,
     Flag("pauseprob", number(1e-6, 0.999999), "0.1", "The probability of each such pause"),
     Flag("pronfn", str, None, "Pronunciation probabilities from norm, to weight variants by"),
 )

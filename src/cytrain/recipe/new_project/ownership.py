@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 
-from cytrain.errors import InputError
-from cytrain.formats.files import read_bytes, write_files
+from cytrain.formats.files import write_files
+from cytrain.formats.versioned import encode_versioned, read_versioned
 from cytrain.recipe.journal import fingerprint, fingerprint_of
 
 _VERSION = 1
@@ -18,15 +17,7 @@ class Ownership:
         self._folder, self._path = folder, f"{folder}/.cytrain/setup"
         self._digests: dict[str, str] = {}  # By path within the project, which may be moved.
         if os.path.exists(self._path):
-            try:
-                stored = json.loads(read_bytes(self._path))
-                if stored["version"] != _VERSION:
-                    raise ValueError(f"its version is {stored['version']}, not {_VERSION}")
-                self._digests = dict(stored["files"])
-            except (KeyError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"{self._path}: not a usable record of setup ({error}); delete it"
-                ) from None
+            self._digests = read_versioned(self._path, _VERSION, "files", str)
 
     def is_users(self, path: str, *ours: bytes) -> bool:
         """Tell whether a file holds anything but what setup wrote there, or one of `ours`."""
@@ -35,7 +26,7 @@ class Ownership:
 
     def write(self, files: Mapping[str, bytes]) -> None:
         self._digests |= {self._name(path): fingerprint_of(data) for path, data in files.items()}
-        record = json.dumps({"version": _VERSION, "files": self._digests}).encode()
+        record = encode_versioned(_VERSION, "files", self._digests)
         write_files({**files, self._path: record})
 
     def _name(self, path: str) -> str:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from cytrain.errors import InputError
-from cytrain.formats.files import read_bytes, write_file
+from cytrain.formats.files import write_file
+from cytrain.formats.versioned import encode_versioned, read_versioned
 from cytrain.recipe.config import Config
 from cytrain.recipe.journal import Journal
 from cytrain.recipe.observer import Observer
@@ -107,12 +108,11 @@ class Recorder(Observer):
         if not os.path.exists(self._path):
             return
         try:
-            stored = json.loads(read_bytes(self._path))
-            if stored["version"] != _VERSION:
-                raise ValueError(f"its version is {stored['version']}, not {_VERSION}")
-            self._stages = dict(stored["stages"])
-        except (InputError, KeyError, TypeError, ValueError) as error:
-            self.warn(f"{self._path} is not usable ({error}), so the report omits earlier runs")
+            self._stages = read_versioned(
+                self._path, _VERSION, "stages", lambda each: cast(Facts, dict(each))
+            )
+        except InputError:
+            self.warn(f"{self._path} is not usable, so the report omits earlier runs")
         for facts in self._stages.values():
             if facts["state"] == "running":  # We hold the lock, so it was killed.
                 facts["state"] = "interrupted"
@@ -122,9 +122,7 @@ class Recorder(Observer):
             started, self._clock = self._clock, time.monotonic()
             self._current["seconds"] += self._clock - started
         with self._best_effort():
-            write_file(
-                self._path, json.dumps({"version": _VERSION, "stages": self._stages}).encode()
-            )
+            write_file(self._path, encode_versioned(_VERSION, "stages", self._stages))
 
     def _write_page(self) -> None:
         self._next_refresh = time.monotonic() + _REFRESH_SECONDS
