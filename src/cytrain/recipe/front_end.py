@@ -42,6 +42,8 @@ def front_end_settings(work: Workspace) -> FrontEndSettings:
         text = config.required(variable)
         if variable in config.variables or flag not in values:
             values[flag] = text
+    if config.text("CFG_REMOVE_NOISE"):
+        values["remove_noise"] = "yes" if config.switch("CFG_REMOVE_NOISE") else "no"
     try:
         return FrontEndSettings.from_feat_params(values)
     except InputError as error:

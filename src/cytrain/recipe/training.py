@@ -11,7 +11,7 @@ from cytrain.formats.files import read_bytes
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.sendump import encode_sendump
 from cytrain.formats.tables import Table, lifted
-from cytrain.model.acoustic import AcousticModel, ModelFiles
+from cytrain.model.acoustic import CONTINUOUS, AcousticModel, ModelFiles
 from cytrain.recipe.config import Config
 from cytrain.recipe.convergence import Convergence
 from cytrain.recipe.front_end import model_feat_params
@@ -64,6 +64,18 @@ def parts_of(config: Config) -> int:
     return config.integer("CFG_NPART", 1, _MAX_PARTS)
 
 
+def variance_smoothing(config: Config) -> float:
+    """Give the weight of the prior for variances, in frames."""
+    frames = config.number("CFG_VARIANCE_SMOOTHING")
+    if frames < 0:
+        raise config.bad_value("CFG_VARIANCE_SMOOTHING", "0 or more")
+    if frames and (config.switch("CFG_FULLVAR") or config.text("CFG_HMM_TYPE") != CONTINUOUS):
+        raise config.bad_value(
+            "CFG_VARIANCE_SMOOTHING", "0 unless the model is continuous, without $CFG_FULLVAR"
+        )
+    return frames
+
+
 def buffer_folders(work: Workspace) -> list[str]:
     """List the folders of counts that there are, in the order of their numbers."""
     found = glob(f"{escape(work.project.buffer_folder(1)[:-1])}[0-9]*")
@@ -112,6 +124,7 @@ class _Trainer:
         )
         self.convergence = replace(self.unstarted)
         self.parity = work.parity
+        self.smoothing = variance_smoothing(config)
         self.pronunciations = Pronunciations(
             work, model.definition.phones, plan.dictionary, plan.earlier_model
         )
@@ -219,6 +232,10 @@ class _Trainer:
         step = Pass(self.work, self.corpus, name, self._advance)
         statistics = step.count(self.model, self.pronunciations.builder, settings)
         self.model = updated_model(self.model, statistics, parity=self.parity)
+        if self.smoothing:
+            from cytrain.adaptation.smoothing import smooth_variances  # Most runs need no numpy.
+
+            self.model = smooth_variances(self.model, self.smoothing)
         self.pronunciations.learn(statistics.pronunciations)
         self.convergence.add(step.per_frame)
         self.work.observer.measured(

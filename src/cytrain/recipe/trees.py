@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cytrain.formats.mdef import encode_mdef
+from cytrain.formats.mdef import POSITIONS, Mdef, encode_mdef
 from cytrain.formats.phone_list import read_phone_list
 from cytrain.formats.questions import (
     Question,
@@ -12,6 +12,7 @@ from cytrain.formats.questions import (
 )
 from cytrain.formats.trees import encode_trees, read_trees, tree_names
 from cytrain.model.acoustic import AcousticModel
+from cytrain.model.definition import SILENCE
 from cytrain.recipe.models import phones_of, states_of
 from cytrain.recipe.tied_mixtures import has_tied_mixtures
 from cytrain.recipe.workspace import Workspace
@@ -35,9 +36,10 @@ def build_trees(work: Workspace) -> None:
     model = work.load_model(
         project.model_folder("cd", "untied"), project.architecture_file("untied.mdef")
     )
+    states = _states(work, model)._replace(mdef=_as_trees_see(work, model.definition.mdef))
     questions = _questions(work, model.definition.phones.names)
     settings = TreeSettings(RECIPE_STATE_WEIGHTS[states_of(config)], all_phones=all_phones)
-    trees = grow_trees(work.executor, _states(work, model), questions, settings)
+    trees = grow_trees(work.executor, states, questions, settings)
     work.write(encode_trees(trees, project.tree_folder()))
     for name, tree in trees.items():
         work.log(f"buildtree.{name.phone}.{name.state}", f"INFO: {tree.leaves} leaves")
@@ -57,7 +59,9 @@ def prune_and_tie(work: Workspace) -> None:
     for name in trees:
         work.use(f"{project.tree_folder()}/{name.file}")
     pruned = prune_trees(trees, senones)
-    tied = tie_states(untied, pruned, _questions(work, phones.names), all_phones)
+    questions = _questions(work, phones.names)
+    tied = tie_states(_as_trees_see(work, untied), pruned, questions, all_phones)
+    tied = tied._replace(contexts=untied.contexts)
     work.write(
         {
             project.architecture_file("alltriphones.mdef"): encode_mdef(untied, generated=True),
@@ -73,6 +77,21 @@ def prune_and_tie(work: Workspace) -> None:
     work.log(f"prunetree.{senones}", f"INFO: {len(pruned)} trees with {leaves} leaves")
     work.log(f"tiestate.{senones}", f"INFO: {tied.senone_count} senones, the CI ones included")
     work.observer.detail(f"{len(triphones)} triphones share {leaves} senones")
+
+
+def _as_trees_see(work: Workspace, mdef: Mdef) -> Mdef:
+    """PocketSphinx scores a word of one phone as if silence followed it, whatever does.
+
+    If the trees see such a word in that way too, the senones that it is decoded with are trained on
+    all its examples, and not only on those before a pause.
+    """
+    if not work.config.switch("CFG_ONE_PHONE_WORDS_AS_DECODED"):
+        return mdef
+    contexts, alone, silence = mdef.contexts[:], POSITIONS.index("s"), mdef.phones.index(SILENCE)
+    for unit, position in enumerate(mdef.contexts[3::4]):
+        if position == alone:
+            contexts[4 * unit + 2] = silence
+    return mdef._replace(contexts=contexts)
 
 
 def _states(work: Workspace, model: AcousticModel) -> StateModel:

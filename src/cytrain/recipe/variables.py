@@ -57,6 +57,9 @@ _FEATURES = (
     Variable("CFG_NUM_FILT", "The number of mel filters", "40"),
     Variable("CFG_LO_FILT", "The lower edge of the filters, in Hz", "133.33334"),
     Variable("CFG_HI_FILT", "The upper edge of the filters, in Hz", "6855.4976"),
+    Variable(
+        "CFG_REMOVE_NOISE", "Subtract noise from the spectrum; if absent, as feat.params says"
+    ),
     Variable("CFG_TRANSFORM", "From log spectrum to cepstrum: dct, legacy or htk", "legacy"),
     Variable("CFG_LIFTER", "The length of the lifter; 0 for none", "0"),
     Variable("CFG_VECTOR_LENGTH", "Cepstral coefficients in a frame", "13"),
@@ -86,6 +89,7 @@ _MODEL = (
     Variable("CFG_CI_MGAU", "Grow mixtures in the context-independent model too", "no"),
     Variable("CFG_CD_TRAIN", "Train the context-dependent model (stages 30 to 50)", "yes"),
     Variable("CFG_N_TIED_STATES", "Senones that the trees are pruned to"),
+    Variable("CFG_ONE_PHONE_WORDS_AS_DECODED", "Tie a word of one phone whatever follows it", "no"),
     Variable("CFG_CROSS_PHONE_TREES", "Build one tree a state for all phones together", "no"),
     Variable("CFG_MAKE_QUESTS", "Derive the trees' questions from the model", "yes"),
     Variable("CFG_QUESTION_SET", "Where those questions go, or else where the given ones are"),
@@ -95,6 +99,7 @@ _TRAINING = (
     Variable("CFG_MIN_ITERATIONS", "The fewest passes at each size of model", "0"),
     Variable("CFG_MAX_ITERATIONS", "The most passes at each size of model"),
     Variable("CFG_CONVERGENCE_RATIO", "Stop when log likelihood a frame gains less than this", "0"),
+    Variable("CFG_VARIANCE_SMOOTHING", "Frames of the average variance to add to each", "0"),
     Variable("CFG_CI_TOPN", "Best Gaussians to use in context-independent passes; if absent, all"),
     Variable("CFG_CD_TOPN", "Best Gaussians to use in context-dependent passes; if absent, all"),
     Variable("CFG_CD_VITERBI", "Count only the best path in stage 50", "no"),
@@ -186,6 +191,7 @@ _DECODING = (
     Variable("DEC_CFG_WORDBEAM", "The beam for the ends of words"),
     Variable("DEC_CFG_WORDPENALTY", "The insertion penalty", "0.2"),
     Variable("DEC_CFG_EXTRA_ARGS", "An array, written with @, of further flags for the decoder"),
+    Variable("DEC_CFG_SECOND_PASS", "Adapt to each speaker and decode again (stage 81)", "no"),
     Variable("DEC_CFG_NPART", "Parts that the test list is decoded in"),
     Variable("DEC_CFG_ALIGN", "What scores the result: builtin, or the path of sclite"),
     Variable("DEC_CFG_ALIGN_CER", "Score characters instead of words", "no"),
