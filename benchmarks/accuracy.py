@@ -1,96 +1,135 @@
-"""Word error under each way of handling pronunciations: python benchmarks/accuracy.py [held-out]
+"""Word error on AN4 and ARCTIC: python benchmarks/accuracy.py [SECTION...]
 
-With `held-out`, a fifth of the training set stands in for the test set. Defaults are chosen on that.
-docs/pronunciations.md has the figures.
+`extras` and `ingredients` decode a held-out fifth of the training set, and settings are chosen on
+those. `pronunciations` and `preset` decode the test sets. docs/pronunciations.md and
+docs/accuracy.md have the figures.
 """
 
-import random
 import re
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from measure import OURS, once
-from run import FOLDERS, new_project
+from measure import once
+from workloads import new_project
 
-OFF = "$CFG_MULTIPRON = 'no'; $CFG_MULTIPRON_TRAINING = 'no';"
+from cytrain.decoding.scoring import read_alignment_counts
+from cytrain.decoding.significance import error_gap
+from cytrain.recipe.held_out import hold_out
+from cytrain.recipe.preset import INGREDIENTS, WIDE_BAND, set_up_accurate
+from cytrain.recipe.project import Lists
+from cytrain.recipe.setup import filled_templates, with_variables
+
+PROGRAMS = Path(sys.executable).parent
+SPHINXTRAIN = PROGRAMS / "sphinxtrain"
+SCRATCH = tempfile.TemporaryDirectory()
 EXTRAS = ("CFG_OPTIONAL_FINAL_SILENCE", "CFG_OPTIONAL_PAUSES", "CFG_PRON_PROBS")
-ON_TEST_SET = {"defaults": "", "one pronunciation": OFF, "SphinxTrain's": "$CFG_PARITY = 'yes';"}
-NO_EXTRAS = "".join(f"${name} = 'no';" for name in EXTRAS)
-ON_HELD_OUT = {"none": NO_EXTRAS} | {name: f"{NO_EXTRAS} ${name} = 'yes';" for name in EXTRAS}
-RESAMPLINGS = 2000
-SPHINXTRAIN = FOLDERS[OURS] / "sphinxtrain"
+NO, YES = "'no'", "'yes'"
+ONE_PASS = {"DEC_CFG_SECOND_PASS": NO}
 
 
-def hold_out(project, name):
-    """Make every fifth speaker the test set or, if there is only one, every fifth utterance."""
-    ids, texts = (
-        (project / f"etc/{name}_train.{kind}").read_text().splitlines(keepends=True)
-        for kind in ("fileids", "transcription")
-    )
-    speakers = [line.rpartition("/")[0] for line in ids]
-    groups = speakers if len(set(speakers)) > 1 else ids
-    held = set(sorted(set(groups))[::5])
-    for kind, lines in (("fileids", ids), ("transcription", texts)):
-        for half, is_held in (("train", False), ("test", True)):
-            kept = (line for line, g in zip(lines, groups, strict=True) if (g in held) == is_held)
-            (project / f"etc/{name}_{half}.{kind}").write_text("".join(kept))
+class Result(NamedTuple):
+    project: Path
+    counts: list  # For each utterance decoded.
+    lost: int  # Training utterances.
 
 
-def train_and_decode(folder, name, settings, held_out):
-    """Return the project, the utterances lost, and each test utterance's words and errors."""
-    project, stages = new_project(folder, name, FOLDERS[OURS], settings)
+@cache
+def train_and_decode(name, held_out, preset, changes):
+    project, _ = new_project(SCRATCH.name, name, PROGRAMS)
+    cfg, changes = project / "etc/sphinx_train.cfg", dict(changes)
     if held_out:
-        hold_out(project, name)
-    once([SPHINXTRAIN, "-s", f"{stages},decode", "run"], project)
+        train, test = (
+            Lists(
+                f"{project}/etc/{name}_{part}.fileids", f"{project}/etc/{name}_{part}.transcription"
+            )
+            for part in ("train", "test")
+        )
+        hold_out(train, train, test)
+    if preset:
+        cfg.unlink()
+        set_up_accurate(str(project), name)
+    if name == "arctic":
+        changes["DEC_CFG_LANGUAGEMODEL"] = '"$CFG_LIST_DIR/arctic.lm"'
+    cfg.write_text(with_variables(cfg.read_text(), changes))
+    once([SPHINXTRAIN, "-f", "000" if (project / "wav").exists() else "00", "run"], project)
     skipped = project / f"logdir/50.cd_hmm_tied/{name}.skipped.log"
     lost = len(skipped.read_text().splitlines()) if skipped.exists() else 0
-    rows = re.findall(
-        r"(?m)^Words: (\d+) Correct: \d+ Errors: (\d+)",
-        (project / f"result/{name}.align").read_text(),
-    )
-    return project, lost, [(int(words), int(errors)) for words, errors in rows]
+    return Result(project, read_alignment_counts(f"{project}/result/{name}.align"), lost)
 
 
-def interval(scores, baseline):
-    """Bootstrap the 95% interval of the difference in word error, over paired utterances."""
-    pairs = [
-        (words, errors - base) for (words, errors), (_, base) in zip(scores, baseline, strict=True)
-    ]
-    chance = random.Random(0)
-    samples = (chance.choices(pairs, k=len(pairs)) for _ in range(RESAMPLINGS))
-    gaps = sorted(100 * sum(gap for _, gap in each) / sum(n for n, _ in each) for each in samples)
-    return f"{gaps[RESAMPLINGS // 40]:+.1f} to {gaps[-RESAMPLINGS // 40]:+.1f}"
+class Table:
+    """Each row is a project of its own, and is compared with the first."""
 
-
-def print_changed_variants(name, first, second):
-    for model in ("ci_cont", "cd_cont_1000" if name == "arctic" else "cd_cont_200"):
-        models = [project / f"model_parameters/{name}.{model}" for project in (first, second)]
-        corpus = ["--features", first / "feat", "--dict", first / f"etc/{name}.dic"]
-        corpus += ["--transcription", first / f"etc/{name}_test.transcription"]
-        once([SPHINXTRAIN, "compare", *models, *corpus], first)
-        table = (first / "benchmark.log").read_text()
-        print(f"\n{name} {model}, defaults against one pronunciation:\n{table}")
-
-
-def main(held_out):
-    for name in ("an4", "arctic"):
+    def __init__(self, name, held_out):
+        self.name, self.held_out, self.first = name, held_out, None
         print(f"\n| {name} | word error | against the first row | utterances lost |")
         print("| --- | --- | --- | --- |")
-        with tempfile.TemporaryDirectory() as scratch:
-            results = []
-            for label, settings in (ON_HELD_OUT if held_out else ON_TEST_SET).items():
-                project, lost, scores = train_and_decode(Path(scratch), name, settings, held_out)
-                results.append((project, scores))
-                words, errors = map(sum, zip(*scores, strict=True))
-                gap = interval(scores, results[0][1])
-                print(
-                    f"| {label} | {errors / words:.1%} ({errors}/{words}) | {gap} | {lost} |",
-                    flush=True,
-                )
-            if not held_out:
-                print_changed_variants(name, results[0][0], results[1][0])
 
+    def add(self, label, changes=(), preset=False):
+        result = train_and_decode(self.name, self.held_out, preset, tuple(dict(changes).items()))
+        self.first = self.first or result
+        self.show(label, result.counts, result.lost)
+        if (adapted := result.project / f"result/{self.name}.adapted.align").exists():
+            self.show(f"{label}, second pass", read_alignment_counts(str(adapted)), result.lost)
+        return result.project
+
+    def show(self, label, counts, lost):
+        errors, words = sum(each.errors for each in counts), sum(each.words for each in counts)
+        gap = "" if counts is self.first.counts else error_gap(counts, self.first.counts)
+        print(f"| {label} | {errors / words:.1%} ({errors}/{words}) | {gap} | {lost} |", flush=True)
+
+
+def extras(name):
+    table, none = Table(name, held_out=True), dict.fromkeys(EXTRAS, NO)
+    table.add("none", none)
+    for extra in EXTRAS:
+        table.add(extra, none | {extra: YES})
+
+
+def ingredients(name):
+    table = Table(name, held_out=True)
+    project = table.add("preset", preset=True)
+    front_end = {"wide band": WIDE_BAND} if (project / "wav").exists() else {}
+    for label, variables in (INGREDIENTS | front_end).items():
+        if variables.keys() != ONE_PASS.keys():
+            plain = {variable: template_value(variable) for variable in variables}
+            table.add(f"without {label}", plain | ONE_PASS, preset=True)
+    table.add("default recipe")
+
+
+def template_value(variable):
+    cfg, _ = filled_templates(".", "any", {}).values()
+    return re.search(rf"(?m)^(?:# )?\${variable} = ([^;]*);", cfg.decode())[1]
+
+
+def pronunciations(name):
+    table = Table(name, held_out=False)
+    ours = table.add("ours")
+    single = table.add("one pronunciation", {"CFG_MULTIPRON": NO, "CFG_MULTIPRON_TRAINING": NO})
+    table.add("SphinxTrain's multipron", {"CFG_PARITY": YES})
+    corpus = ["--features", ours / "feat", "--dict", ours / f"etc/{name}.dic"]
+    corpus += ["--transcription", ours / f"etc/{name}_test.transcription"]
+    for model in ("ci_cont", "cd_cont_1000" if name == "arctic" else "cd_cont_200"):
+        models = [project / f"model_parameters/{name}.{model}" for project in (ours, single)]
+        once([SPHINXTRAIN, "compare", *models, *corpus], ours)
+        print(f"\n{model}, ours against one pronunciation:\n{(ours / 'benchmark.log').read_text()}")
+
+
+def preset(name):
+    table = Table(name, held_out=False)
+    table.add("default recipe")
+    table.add("preset", preset=True)
+
+
+SECTIONS = {each.__name__: each for each in (extras, ingredients, pronunciations, preset)}
 
 if __name__ == "__main__":
-    main(sys.argv[1:] == ["held-out"])
+    if unknown := set(sys.argv[1:]) - SECTIONS.keys():
+        sys.exit(f"there is no section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    for section in sys.argv[1:] or SECTIONS:
+        print(f"\n## {section}")
+        for corpus_name in ("an4", "arctic"):
+            SECTIONS[section](corpus_name)

@@ -13,7 +13,7 @@ import jiwer
 
 from cytrain.decoding.hypotheses import Hypothesis
 from cytrain.errors import InputError
-from cytrain.formats.files import encode_text
+from cytrain.formats.files import encode_text, read_text
 from cytrain.formats.transcripts import Transcript
 
 # What was said and what was heard. None stands for the gap of an insertion or deletion.
@@ -21,6 +21,10 @@ Pair = tuple[str | None, str | None]
 
 _BREAKS = re.compile(r"[_.]|\+\+[^\s+]+\+\+|</?S>|<SIL>")
 _UNSPOKEN = re.compile(r"<[^>]+>|\+\+[^+]+\+\+|\+[^+]+\+|\(\d+\)|:\S+")
+_DESCRIBED = re.compile(
+    r"^Words: \d+ Correct: (\d+) .*\nInsertions: (\d+) Deletions: (\d+) Substitutions: (\d+)$",
+    re.MULTILINE,
+)
 _GAP = "***"
 
 
@@ -157,6 +161,12 @@ def encode_alignments(score: Score) -> bytes:
         ]
     lines += [f"TOTAL {line}" for line in _describe(score.totals)]
     return encode_text("".join(f"{line}\n" for line in lines))
+
+
+def read_alignment_counts(path: str) -> list[Counts]:
+    """Read each utterance's counts back from an .align file."""
+    rows = (map(int, found) for found in _DESCRIBED.findall(read_text(path)))
+    return [Counts(right, wrong, deleted, inserted) for right, inserted, deleted, wrong in rows]
 
 
 def _column(pair: Pair, by_character: bool) -> tuple[str, str]:

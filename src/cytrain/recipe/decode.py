@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 
 from cytrain.decoding.batch import Decoding, decode_recordings
-from cytrain.decoding.hypotheses import encode_hypotheses, encode_match, encode_segments
+from cytrain.decoding.hypotheses import Hypothesis, encode_hypotheses, encode_match, encode_segments
 from cytrain.decoding.scoring import Score, encode_alignments, score_hypotheses
 from cytrain.decoding.settings import LANGUAGES, DecoderSettings
 from cytrain.decoding.staging import NO_FULL_COVARIANCES
@@ -41,7 +41,7 @@ def check_decode_inputs(config: Config) -> list[str]:
     """Before training, refuse what would stop `decode` after it. Return lesser warnings."""
     project = Project(config)
     settings = decoder_settings(config)
-    _read_test_set(project)
+    read_test_set(project)
     config.integer("DEC_CFG_NPART", 1, _MAX_PARTS)
     warnings = _configuration_warnings(project)
     if config.switch("CFG_FULLVAR"):
@@ -62,20 +62,19 @@ def decode(
     """Write the result files and logs. `progress` gets the utterances done and their total."""
     project = Project(config)
     settings = decoder_settings(config)
-    recordings, references = _read_test_set(project)
+    recordings, references = read_test_set(project)
     parts = config.integer("DEC_CFG_NPART", 1, _MAX_PARTS)
-    by_character, cased_ids = map(config.switch, ("DEC_CFG_ALIGN_CER", "CFG_CASEDSYMBOLS"))
     name = config.required("DEC_CFG_EXPTNAME")
-    results = f"{config.path('DEC_CFG_RESULT_DIR')}/{name}"
+    results = results_stem(config)
     logs = f"{config.path('DEC_CFG_LOG_DIR')}/decode/{name}"
     for stem in (results, logs):
         check_writable(os.path.dirname(stem))
 
-    model = f"{project.models_folder}/{config.required('DEC_CFG_MODEL_NAME')}"
+    model = decoded_model(project)
     decoding = decode_recordings(
         recordings, project.test_feature_folder, model, settings, progress, executor=executor
     )
-    score = score_hypotheses(references, decoding.hypotheses, by_character, cased_ids)
+    score = score_test_set(config, references, decoding.hypotheses)
     write_files(
         {
             **_part_files(decoding, parts, results, logs),
@@ -84,6 +83,21 @@ def decode(
         }
     )
     return score._replace(warnings=_configuration_warnings(project) + decoding.warnings)
+
+
+def results_stem(config: Config) -> str:
+    return f"{config.path('DEC_CFG_RESULT_DIR')}/{config.required('DEC_CFG_EXPTNAME')}"
+
+
+def decoded_model(project: Project) -> str:
+    return f"{project.models_folder}/{project.config.required('DEC_CFG_MODEL_NAME')}"
+
+
+def score_test_set(
+    config: Config, references: list[Transcript], hypotheses: list[Hypothesis]
+) -> Score:
+    by_character, cased_ids = map(config.switch, ("DEC_CFG_ALIGN_CER", "CFG_CASEDSYMBOLS"))
+    return score_hypotheses(references, hypotheses, by_character, cased_ids)
 
 
 def decoder_settings(config: Config) -> DecoderSettings:
@@ -115,7 +129,7 @@ def decoder_settings(config: Config) -> DecoderSettings:
         raise InputError(f"{config.source}, in the $DEC_CFG_ variables: {error}") from None
 
 
-def _read_test_set(project: Project) -> tuple[list[Recording], list[Transcript]]:
+def read_test_set(project: Project) -> tuple[list[Recording], list[Transcript]]:
     file_list, path = project.test_lists
     recordings = list(read_file_list(file_list))
     pairs = pair(recordings, read_transcripts(path), range(len(recordings)), path)

@@ -70,7 +70,7 @@ def with_variables(template: str, changes: Mapping[str, str]) -> str:
     for name, value in changes.items():
         found = re.search(rf"^( *)(?:# )?\${name} = [^;]*;", template, re.MULTILINE)
         if not found:
-            raise KeyError(f"the template does not set ${name}")
+            raise KeyError(f"no line sets ${name}")
         before, after = template[: found.end(1)], template[found.end() :]
         template = f"{before}${name} = {value};{after}"
     return template

@@ -1,0 +1,68 @@
+"""`setup --preset accurate`: variables of sphinx_train.cfg, with their values in Perl.
+
+docs/accuracy.md says what each is worth.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cytrain.formats.transcripts import read_transcripts
+from cytrain.recipe.setup import SetUp, set_up_project
+
+_WIDE_BAND_RATE = 16000  # The template's.
+_FEWEST_SENONES, _MOST_SENONES = 150, 8000
+
+INGREDIENTS = {
+    "smoothed variances": {"CFG_VARIANCE_SMOOTHING": "30"},
+    "one-phone words": {"CFG_ONE_PHONE_WORDS_AS_DECODED": "'yes'"},
+    "LDA and MLLT": {"CFG_LDA_MLLT": "'yes'", "CFG_LDA_DIMENSION": "32"},
+    "optional pauses": {
+        "CFG_OPTIONAL_PAUSES": "'yes'",
+        "CFG_MULTIPRON": "'no'",  # Every pass finds the pauses, so stage 21 need not.
+    },
+    "second pass": {"DEC_CFG_SECOND_PASS": "'yes'"},
+}
+WIDE_BAND = {"CFG_LO_FILT": "40", "CFG_HI_FILT": "7800", "CFG_REMOVE_NOISE": "'no'"}
+
+
+def senones_for_text(sentences: Iterable[Sequence[str]]) -> int:
+    """A rich vocabulary has more contexts to tell apart than the same hours of a small one."""
+    words = Counter(word for sentence in sentences for word in sentence if word[0] not in "<+[")
+    senones = 8 * words.total() ** (1 / 4) * len(words) ** (1 / 3)
+    return min(max(int(round(senones, -1)), _FEWEST_SENONES), _MOST_SENONES)
+
+
+def accurate_settings(senones: int | None, rate: float | None) -> dict[str, str]:
+    """`rate` is the audio's, or None if the front end has to stay as it is."""
+    settings = {name: value for each in INGREDIENTS.values() for name, value in each.items()}
+    if senones:
+        settings["CFG_N_TIED_STATES"] = str(senones)
+    return settings | WIDE_BAND if rate and rate >= _WIDE_BAND_RATE else settings
+
+
+def set_up_accurate(folder: str, name: str) -> SetUp:
+    """Write the templates with the preset, fitted to what the project's folder holds so far."""
+    notes, senones = [], None
+    transcripts = f"etc/{name}_train.transcription"
+    if os.path.exists(f"{folder}/{transcripts}"):
+        senones = senones_for_text(
+            each.words for each in read_transcripts(f"{folder}/{transcripts}")
+        )
+        notes.append(f"The size of {transcripts} suits {senones} senones")
+    else:
+        notes.append(
+            f"WARNING: There is no {transcripts} to choose $CFG_N_TIED_STATES by; set it, or let "
+            "'sphinxtrain tune' do so"
+        )
+    # The model records the front end's settings, so they must stay those of the features.
+    has_only_features = os.path.isdir(f"{folder}/feat") and not os.path.isdir(f"{folder}/wav")
+    if has_only_features:
+        notes.append("There is feat/ but no wav/, so the front end keeps the template's settings")
+    rate = None if has_only_features else _WIDE_BAND_RATE
+    result = set_up_project(folder, name, accurate_settings(senones, rate))
+    if any(path.endswith(".cfg") for path in result.kept):
+        notes = ["WARNING: The preset is not in effect, since the cfg was kept"]
+    return result._replace(notes=notes)
