@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from measure import once
-from workloads import new_project
 
 from cytrain.decoding.scoring import read_alignment_counts
 from cytrain.decoding.significance import error_gap
@@ -21,6 +20,7 @@ from cytrain.recipe.held_out import hold_out
 from cytrain.recipe.preset import INGREDIENTS, WIDE_BAND, set_up_accurate
 from cytrain.recipe.project import Lists
 from cytrain.recipe.setup import filled_templates, with_variables
+from projects import new_project
 
 PROGRAMS = Path(sys.executable).parent
 SPHINXTRAIN = PROGRAMS / "sphinxtrain"

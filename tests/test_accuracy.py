@@ -5,6 +5,8 @@ from array import array
 
 import numpy as np
 import pytest
+import soundfile
+from pocketsphinx import Decoder
 
 from cytrain.adaptation.smoothing import smooth_variances
 from cytrain.formats.feat_params import read_feat_params
@@ -13,6 +15,7 @@ from cytrain.formats.mdef import POSITIONS, read_mdef
 from cytrain.formats.tables import Table
 from cytrain.model.acoustic import AcousticModel
 from cytrain.recipe.config import load_config
+from cytrain.recipe.decode import decoder_settings
 from cytrain.recipe.preset import senones_for_text
 from projects import DEMO, RECORDED, configure, demo_project, sphinxtrain, stopped
 
@@ -42,6 +45,22 @@ def test_the_preset_gives_both_passes_and_records_its_front_end(trained):
     assert (model / "feature_transform").exists()
     recorded = read_feat_params(str(model / "feat.params"))
     assert (float(recorded["upperf"]), recorded["remove_noise"]) == (7800, "no")
+
+
+def test_the_model_works_from_audio_in_plain_pocketsphinx(trained):
+    folder, _ = trained
+    decoder = Decoder(
+        hmm=str(folder / "model_parameters/demo.cd_cont_150"),
+        lm=str(DEMO / "etc/demo.lm"),
+        dict=str(DEMO / "etc/demo.dic"),
+        **decoder_settings(load_config(folder / "etc/sphinx_train.cfg")).search,
+    )
+    samples, _ = soundfile.read(DEMO / "wav/m6/m6_00.wav", dtype="int16")
+    decoder.start_utt()
+    decoder.process_raw(samples.tobytes(), full_utt=True)
+    decoder.end_utt()
+    said = (DEMO / "etc/demo_test.transcription").read_text()
+    assert f"<s> {decoder.hyp().hypstr} </s> (m6_00)" in said
 
 
 def test_a_one_phone_word_has_the_same_senones_whatever_follows(tmp_path):
