@@ -10,7 +10,7 @@ import click
 from cytrain import __version__
 from cytrain.errors import InputError, suggestion
 
-_COMMANDS = ("setup", "run", "list", "align", "adapt", "decode", "compare")
+_COMMANDS = ("setup", "run", "tune", "list", "align", "adapt", "decode", "compare")
 
 
 class Choices(NamedTuple):
@@ -49,7 +49,7 @@ class _Commands(click.Group):
     "-s", "--stages", metavar="A,B", help="For run: only these stages, by name or number."
 )
 @click.option("-f", "--from", "first_stage", metavar="STAGE", help="For run: start at this stage.")
-@click.option("--cfg", metavar="FILE", help="For run: the settings, if not etc/sphinx_train.cfg.")
+@click.option("--cfg", metavar="FILE", help="For run, tune: a file in place of sphinx_train.cfg.")
 @click.version_option(__version__, prog_name="sphinxtrain (cytrain)")
 @click.pass_context
 def main(ctx: click.Context, /, **options: str | None) -> None:
@@ -57,5 +57,7 @@ def main(ctx: click.Context, /, **options: str | None) -> None:
     choices = ctx.obj = Choices(**options)
     if choices.task and ctx.invoked_subcommand not in ("setup", "run"):
         ctx.fail("-t goes with setup")
-    if any(choices[1:]) and ctx.invoked_subcommand != "run":
-        ctx.fail("-s, -f and --cfg go with run")
+    if (choices.stages or choices.first_stage) and ctx.invoked_subcommand != "run":
+        ctx.fail("-s and -f go with run")
+    if choices.cfg and ctx.invoked_subcommand not in ("run", "tune"):
+        ctx.fail("--cfg goes with run or tune")

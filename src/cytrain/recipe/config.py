@@ -48,6 +48,10 @@ class Config:
             if intended := _misspelt(name):
                 self.warnings.append(f"{source}: nothing reads ${name}; did you mean ${intended}?")
 
+    def changed(self, values: Mapping[str, object]) -> Config:
+        """Give a copy with other values. Those that the file derived from the old ones stay."""
+        return Config({**self.variables, **self._arrays, **values}, self.source)
+
     def state(self, name: str) -> object:
         """Return something that differs whenever the variable's effect may."""
         if name == "CFG_PARITY" and _parity_in_environment():

@@ -26,6 +26,10 @@ _SUFFIXES = ("fileids", "transcription", "mllr")
 _ONLY_SPEAKER = "user"  # As the scorer calls the speaker of recordings that are in no folder.
 
 
+def speaker_of(recording: Recording) -> str:
+    return os.path.basename(os.path.dirname(recording.path)) or _ONLY_SPEAKER
+
+
 def adapt_to_speakers(work: Workspace) -> None:
     project, config = work.project, work.config
     results = f"{config.path('DEC_CFG_RESULT_DIR')}/{config.required('DEC_CFG_EXPTNAME')}"
@@ -35,8 +39,7 @@ def adapt_to_speakers(work: Workspace) -> None:
     work.use_listed(file_list, project.test_feature_folder)
     speakers: dict[str, Texts] = {}
     for recording, heard in work.texts(Lists(file_list, f"{results}.match")):
-        speaker = os.path.basename(os.path.dirname(recording.path)) or _ONLY_SPEAKER
-        speakers.setdefault(speaker, []).append((recording, _between_silences(heard)))
+        speakers.setdefault(speaker_of(recording), []).append((recording, _between_silences(heard)))
 
     solver = _Solver(work)
     files = {}

@@ -7,7 +7,16 @@ from functools import partial
 from typing import NamedTuple
 
 from cytrain.errors import InputError, suggestion
-from cytrain.recipe import checks, models, realignment, speakers, transforms, trees, vtln
+from cytrain.recipe import (
+    checks,
+    models,
+    realignment,
+    second_pass,
+    speakers,
+    transforms,
+    trees,
+    vtln,
+)
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import FEATURES, compute_features
 from cytrain.recipe.project import Project
@@ -98,6 +107,8 @@ STAGES = (
           _always, checks.decode_test_set, checks.check_before_decoding),
     Stage("80.mllr_adapt", "slave_adapt.pl", "Adapting to the test speakers",
           _always, speakers.adapt_to_speakers, only_by_name=True),
+    Stage("81.second_pass", "slave.pl", "Decoding again, adapted to each speaker",
+          _any_of("DEC_CFG_SECOND_PASS"), second_pass.decode_adapted, second_pass.check_second_pass),
 )
 # fmt: on
 

@@ -17,6 +17,7 @@ from cytrain.recipe.new_project.ownership import Ownership
 from cytrain.recipe.new_project.recordings import Listing, common_extension, listings, measure
 from cytrain.recipe.new_project.spelling import FILLERS, NOISE, Speller
 from cytrain.recipe.new_project.split import hold_out
+from cytrain.recipe.preset import accurate_settings, senones_for_text
 from cytrain.recipe.setup import SetUp, escape_for_perl, filled_templates
 from cytrain.recipe.sizing import front_end_for, model_size_for
 
@@ -47,10 +48,10 @@ def set_up_from_audio(
     name: str,
     sources: Sources,
     threads: int = 1,
-    changes: Mapping[str, str] | None = None,
+    accurate: bool = False,
 ) -> SetUp:
-    """`changes` to the cfg, as for `with_variables`, come after those that suit the corpus."""
-    return _Builder(os.path.abspath(folder), name, sources).build(threads, changes or {})
+    """With `accurate`, the cfg also gets that preset."""
+    return _Builder(os.path.abspath(folder), name, sources).build(threads, accurate)
 
 
 class _Builder:
@@ -63,7 +64,7 @@ class _Builder:
         self.settings = {"DEC_CFG_LANGUAGEMODEL": '"$CFG_LIST_DIR/$CFG_DB_NAME.lm"'}
         self.notes: list[str] = []
 
-    def build(self, threads: int, changes: Mapping[str, str]) -> SetUp:
+    def build(self, threads: int, accurate: bool) -> SetUp:
         utterances = self._leave_out_unusable(self._read_corpus(threads))
         phones_of = self._make_dictionaries(utterances)
         train = self._make_lists(utterances, phones_of)
@@ -72,7 +73,9 @@ class _Builder:
         self._add(".phone", phones)
         self._choose_front_end(utterances)
         self.settings |= model_size_for(sum(each.hours for each in train), len(phones))
-        self.settings |= changes
+        if accurate:
+            senones = senones_for_text(each.spoken for each in train)
+            self.settings |= accurate_settings(senones, min(each.rate for each in utterances))
         return self._write()
 
     def _read_corpus(self, threads: int) -> list[_Utterance]:
