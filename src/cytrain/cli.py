@@ -14,7 +14,7 @@ from cytrain.errors import InputError, suggestion
 from cytrain.formats import drafts
 from cytrain.tools.interrupts import INTERRUPTED, enforce_interrupts
 
-_COMMANDS = ("setup", "run", "list", "align", "adapt", "decode", "compare")
+_COMMANDS = ("setup", "run", "tune", "list", "align", "adapt", "decode", "compare")
 _version_option = click.version_option(__version__, message="sphinxtrain (cytrain %(version)s)")
 
 
@@ -66,7 +66,7 @@ class _Commands(click.Group):
     "-s", "--stages", metavar="A,B", help="For run: only these stages, by name or number."
 )
 @click.option("-f", "--from", "first_stage", metavar="STAGE", help="For run: start at this stage.")
-@click.option("--cfg", metavar="FILE", help="For run: the settings, if not etc/sphinx_train.cfg.")
+@click.option("--cfg", metavar="FILE", help="For run, tune: a file in place of sphinx_train.cfg.")
 @_version_option
 @click.pass_context
 def main(ctx: click.Context, /, **options: str | None) -> None:
@@ -74,8 +74,10 @@ def main(ctx: click.Context, /, **options: str | None) -> None:
     choices = ctx.obj = Choices(**options)
     if choices.task and ctx.invoked_subcommand not in ("setup", "run"):
         ctx.fail("-t goes with setup")
-    if any(choices[1:]) and ctx.invoked_subcommand != "run":
-        ctx.fail("-s, -f and --cfg go with run")
+    if (choices.stages or choices.first_stage) and ctx.invoked_subcommand != "run":
+        ctx.fail("-s and -f go with run")
+    if choices.cfg and ctx.invoked_subcommand not in ("run", "tune"):
+        ctx.fail("--cfg goes with run or tune")
 
 
 def launch() -> None:
