@@ -57,6 +57,19 @@ def test_scoring_fewer_gaussians_is_no_cause_for_a_warning(tmp_path):
     assert "likelihood fell" not in screen.stdout + screen.stderr
 
 
+def test_ptm_with_cross_phone_trees_is_refused_before_any_work(tmp_path):
+    demo_project(tmp_path, **RECORDED["ptm"]["settings"] | {"CFG_CROSS_PHONE_TREES": "'yes'"})
+    assert "must be 'no' for .ptm." in stopped(tmp_path, "run")
+    assert not (tmp_path / "feat").exists()
+
+
+def test_two_gaussians_and_more_parts_than_utterances_train_and_decode(tmp_path):
+    sizes = dict.fromkeys(("CFG_INITIAL_NUM_DENSITIES", "CFG_FINAL_NUM_DENSITIES"), 2)
+    changes = sizes | {"CFG_NPART": 60, "CFG_MAX_ITERATIONS": 2}
+    demo_project(tmp_path, **RECORDED["ptm"]["settings"] | changes)
+    assert "WORD ERROR RATE" in sphinxtrain(tmp_path, "run").stdout
+
+
 def test_resuming_remakes_only_the_counts_that_stage_90_needs(folder):
     before = contents(folder / "model_parameters")
     assert redone(folder) == []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cytrain.adaptation.arrays import cells, joined, streams
+from cytrain.formats.gaussians import Gaussians
 from cytrain.model.acoustic import AcousticModel
 
 
@@ -13,10 +13,10 @@ def smooth_variances(model: AcousticModel, prior_frames: float) -> AcousticModel
 
     The model is continuous and diagonal, and its weights are counts, as an update leaves them.
     """
-    shape, smoothed = model.variances.shape, []
-    for stream, variances in enumerate(streams(model.variances.values, shape)):
-        frames = cells(model.weights)[:, stream, :, None].astype(float)
+    smoothed = []
+    for stream, variances in enumerate(model.variances.streams()):
+        frames = model.weights.numpy()[:, stream, :, None].astype(float)
         scatter = frames * np.maximum(variances, 0)
         average = scatter.sum((0, 1)) / frames.sum()
         smoothed.append((scatter + prior_frames * average) / (frames + prior_frames))
-    return model._replace(variances=joined(smoothed, shape))
+    return model._replace(variances=Gaussians.from_numpy(*smoothed))

@@ -25,6 +25,7 @@ from cytrain.model.lexicon import Lexicon
 NO_FULL_COVARIANCES = "PocketSphinx cannot decode with full covariances"
 
 # The pocketsphinx package takes all words for UTF-8, so other bytes travel as private characters.
+_USUAL_TOP_N = 4
 _DISGUISES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
 _TRUE_SELVES = {disguise: byte for byte, disguise in _DISGUISES.items()}
 
@@ -80,6 +81,8 @@ def stage(model_folder: str, settings: DecoderSettings, folder: str) -> Staged:
         "cmn": "none",
         **settings.search,
     }
+    # With shared codebooks PocketSphinx crashes if asked for more Gaussians than there are.
+    arguments["topn"] = min(settings.search.get("topn", _USUAL_TOP_N), model.means.shape.densities)
     imports = os.environ.get("JSGF_PATH") or os.path.dirname(settings.language)
     environment = {"JSGF_PATH": os.pathsep.join(map(os.path.abspath, imports.split(os.pathsep)))}
     return Staged(folder, arguments, environment, features, warnings + word_warnings)

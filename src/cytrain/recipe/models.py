@@ -107,7 +107,7 @@ def train_tied(work: Workspace) -> None:
         initial_folder=project.model_folder("cd", "initial"),
         mdef=project.architecture_file(f"{senones}.mdef"),
         lists=project.training_lists,
-        parts=tied_stage_parts(config),
+        parts=tied_stage_parts(work),
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,

@@ -9,6 +9,7 @@ from cytrain.alignment.outputs import file_list_line
 from cytrain.alignment.words import edges
 from cytrain.errors import InputError
 from cytrain.features.extractor import FeatureExtractor
+from cytrain.formats.file_list import Recording
 from cytrain.formats.files import encode_text
 from cytrain.formats.mllr import encode_mllr
 from cytrain.formats.transcripts import Transcript

@@ -94,8 +94,10 @@ STAGES = (
           partial(models.train_ci, after_multipron=True), replaces="20.ci_hmm"),
     Stage("30.cd_hmm_untied", "slave_convg.pl", "Training the untied model",
           _CD, models.train_untied),
-    Stage("40.buildtrees", "slave.treebuilder.pl", "Building trees", _CD, trees.build_trees),
-    Stage("45.prunetree", "slave.state-tying.pl", "Tying states", _CD, trees.prune_and_tie),
+    Stage("40.buildtrees", "slave.treebuilder.pl", "Building trees",
+          _CD, trees.build_trees, trees.check_tying),
+    Stage("45.prunetree", "slave.state-tying.pl", "Tying states",
+          _CD, trees.prune_and_tie, trees.check_tying),
     Stage("50.cd_hmm_tied", "slave_convg.pl", "Training the tied model", _CD, models.train_tied),
     Stage("60.lattice_generation", "slave_genlat.pl", "Making lattices", _MMIE),
     Stage("61.lattice_pruning", "slave_prune.pl", "Pruning lattices", _MMIE),
@@ -124,7 +126,6 @@ def choose_stages(names: str | None = None, first: str | None = None) -> list[St
 def _find(name: str) -> Stage:
     known = {key: stage for stage in STAGES for key in (stage.number, stage.name, stage.folder)}
     if name not in known:
-        raise InputError(
-            f"there is no stage {name}{suggestion(name, known)} See 'sphinxtrain list'"
-        )
+        hint = suggestion(name, known) or "."
+        raise InputError(f"there is no stage {name}{hint} See 'sphinxtrain list'")
     return known[name]

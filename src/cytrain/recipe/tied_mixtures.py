@@ -103,9 +103,11 @@ def mixture_counts(work: Workspace) -> list[str]:
     return [f"{folder}/{FILE_NAMES['weights']}" for folder in buffer_folders(work)]
 
 
-def tied_stage_parts(config: Config) -> int:
-    """Deleted interpolation needs two halves."""
-    return max(parts_of(config), 2 if has_tied_mixtures(config) else 1)
+def tied_stage_parts(work: Workspace) -> int:
+    """Deleted interpolation needs two halves. Of too many parts, all but the last would be empty."""
+    if not has_tied_mixtures(work.config):
+        return parts_of(work.config)
+    return max(min(parts_of(work.config), len(work.texts(work.project.training_lists)) - 1), 2)
 
 
 def _check_are_counts_of(path: str, halves: tuple[Table, Table], ci_senones: int) -> None:

@@ -11,10 +11,10 @@ from cytrain.formats.questions import (
     read_questions,
 )
 from cytrain.formats.trees import encode_trees, read_trees, tree_names
-from cytrain.model.acoustic import AcousticModel
+from cytrain.model.acoustic import PHONE_TIED, AcousticModel
 from cytrain.model.definition import SILENCE
 from cytrain.recipe.models import phones_of, states_of
-from cytrain.recipe.tied_mixtures import has_tied_mixtures
+from cytrain.recipe.tied_mixtures import has_tied_mixtures, tying_of
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.inventory import dictionary_triphones, untied_mdef
 from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, TreeSettings
@@ -24,6 +24,18 @@ from cytrain.training.trees.questions import unknown_phones
 from cytrain.training.trees.sharing import grow_trees
 from cytrain.training.trees.states import StateModel
 from cytrain.training.trees.tie import tie_states
+
+
+def check_tying(work: Workspace) -> None:
+    config = work.config
+    if (
+        tying_of(config) == PHONE_TIED
+        and config.switch("CFG_CROSS_PHONE_TREES")
+        and not work.parity
+    ):
+        raise config.bad_value(
+            "CFG_CROSS_PHONE_TREES", "'no' for .ptm., whose senones each use one phone's codebook"
+        )
 
 
 def build_trees(work: Workspace) -> None:

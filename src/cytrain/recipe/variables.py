@@ -105,10 +105,6 @@ _TRAINING = (
     Variable("CFG_CD_VITERBI", "Count only the best path in stage 50", "no"),
     Variable("CFG_MULTIPRON_TRAINING", "Sum over every pronunciation of each word", "no"),
     Variable(
-        "CFG_UNTIED_INVENTORY",
-        "transcript-reachable, linear or all-triphone; if absent, the first with multipron",
-    ),
-    Variable(
         "CFG_MEMORY_BUDGET", "Megabytes of features and graphs to keep between passes", "1024"
     ),
     Variable("CFG_NPART", "Parts whose counts are summed apart; it affects rounding", "1"),
