@@ -23,9 +23,9 @@ from cytrain.model.definition import PhoneSet
 from cytrain.model.lexicon import Lexicon
 
 NO_FULL_COVARIANCES = "PocketSphinx cannot decode with full covariances"
+_USUAL_TOP_N = 4
 
 # The pocketsphinx package takes all words for UTF-8, so other bytes travel as private characters.
-_USUAL_TOP_N = 4
 _DISGUISES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
 _TRUE_SELVES = {disguise: byte for byte, disguise in _DISGUISES.items()}
 

@@ -111,8 +111,8 @@ class Recorder(Observer):
             self._stages = read_versioned(
                 self._path, _VERSION, "stages", lambda each: cast(Facts, dict(each))
             )
-        except InputError:
-            self.warn(f"{self._path} is not usable, so the report omits earlier runs")
+        except InputError as error:
+            self.warn(f"The report omits earlier runs: {error}")
         for facts in self._stages.values():
             if facts["state"] == "running":  # We hold the lock, so it was killed.
                 facts["state"] = "interrupted"
