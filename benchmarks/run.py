@@ -102,6 +102,20 @@ def time_recipes(table, runs, with_perl):
             print_row(f"{label}, stock Perl on our programs", costs, peers)
 
 
+def other_recipes():
+    """These have no peer here: it lacks the presets, and takes too long without -topn."""
+    print_header("recipe to the finished model", [])
+    preset = {"setup": ["--preset", "accurate"]}
+    for label, corpus, changes in (
+        ("AN4, the accurate preset", "an4", preset),
+        ("ARCTIC, the accurate preset", "arctic", preset),
+        ("AN4, PTM, the template untouched", "an4", {"tying": ".ptm."}),
+        ("AN4, semi-continuous, the template untouched", "an4", {"tying": ".semi."}),
+    ):
+        project, stages = new_project(SCRATCH.name, corpus, FOLDERS[OURS], **changes)
+        print_row(label, {OURS: once(command(OURS, f"sphinxtrain -s {stages} run"), project)}, [])
+
+
 def large():
     print_header("large job", [])
     print_row(
@@ -124,6 +138,7 @@ SECTIONS = {
     "cases": reference_cases,
     "recipes": lambda: time_recipes(RECIPES, runs=3, with_perl=True),
     "tied-recipes": lambda: time_recipes(TIED_RECIPES, runs=1, with_perl=False),
+    "other-recipes": other_recipes,
     "large": large,
 }
 
