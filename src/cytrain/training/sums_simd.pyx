@@ -142,12 +142,17 @@ cdef class Sums(UtteranceSums):
     cdef int collect(
         self, int frame, const Way* ways, int count, const double* emissions
     ) except -1 nogil:
-        cdef Py_ssize_t stream
+        cdef Py_ssize_t stream, size = self.densities if self.streams == 1 else 0
+        size *= self.top_n == self.densities
         for stream in range(self.streams):
             # The usual sizes are spelt out so that their loops are unrolled.
-            if self.densities == 1 and self.streams == 1:
+            if size == 1:
                 self.share_out(ways, count, emissions, 0, 1, 1, 1)
-            elif self.densities == 8 and self.top_n == 8 and self.streams == 1:
+            elif size == 2:
+                self.share_out(ways, count, emissions, 0, 1, 2, 2)
+            elif size == 4:
+                self.share_out(ways, count, emissions, 0, 1, 4, 4)
+            elif size == 8:
                 self.share_out(ways, count, emissions, 0, 1, 8, 8)
             else:
                 self.share_out(ways, count, emissions, stream, self.streams, self.densities, self.top_n)

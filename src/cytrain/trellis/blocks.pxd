@@ -12,6 +12,7 @@ cdef enum Layout:
 cdef struct Block:
     long long number  # Blocks are numbered as they are computed. Negative for none.
     long long first_frame
+    long long origin  # Its place in the store, less its first frame.
 
 
 @cython.final

@@ -12,7 +12,7 @@ cdef enum:
     STORE_BYTES = 32 << 20  # Beyond this the oldest scores go, and are computed again if needed.
     LINE = 16  # Floats in a cache line.
 
-cdef Block NO_BLOCK = Block(-(1LL << 60), -BLOCK)
+cdef Block NO_BLOCK = Block(-(1LL << 60), -BLOCK, 0)
 
 
 @cython.final
@@ -20,7 +20,7 @@ cdef class BlockCache:
     def __init__(self, MixtureModel model, FeatureExtractor extractor):
         self.model, self.extractor = model, extractor
         self.features, self.store = floats(0), doubles(0)
-        self.latest = self.earlier = allocate(0, sizeof(Block), "qq")
+        self.latest = self.earlier = allocate(0, sizeof(Block), "qqq")
         self.scratch = doubles((model.densities + 2 * model.top_n) * BLOCK)
 
     cdef int reset(self, Py_ssize_t frames, Py_ssize_t slots, Layout layout) except -1 nogil:
@@ -46,10 +46,10 @@ cdef class BlockCache:
         if places * self.block_cells > self.store.shape[0] or places > self.earlier.shape[0]:
             with gil:
                 self.store = doubles(max(places * self.block_cells, self.store.shape[0]))
-                self.earlier = allocate(max(places, self.earlier.shape[0]), sizeof(Block), "qq")
+                self.earlier = allocate(max(places, self.earlier.shape[0]), sizeof(Block), "qqq")
         if slots >= self.latest.shape[0]:
             with gil:
-                self.latest, self.misses = allocate(2 * slots, sizeof(Block), "qq"), ints(2 * slots)
+                self.latest, self.misses = allocate(2 * slots, sizeof(Block), "qqq"), ints(2 * slots)
         for slot in range(slots):
             self.latest[slot] = NO_BLOCK
         return 0
@@ -74,36 +74,37 @@ cdef class BlockCache:
         long long* entries,
     ) except -1 nogil:
         """Write where in `store` each slot's first score for a frame is."""
-        cdef Py_ssize_t i, missed = 0, mask = self.place_mask, cells = self.block_cells
-        cdef long long oldest = self.computed + count - (mask + 1)
+        cdef Py_ssize_t i, missed = 0
         cdef const Block* latest = &self.latest[0]
         cdef int* misses = &self.misses[0]
-        cdef Block block
-        self.oldest = oldest
+        self.oldest = self.computed + count - (self.place_mask + 1)
+        for i in range(count if self.oldest > 0 else 0):
+            if latest[slots[i]].number < self.oldest:
+                self.latest[slots[i]] = NO_BLOCK
         for i in range(count):  # With no branch, since it could not be predicted.
-            block, misses[missed] = latest[slots[i]], i
-            missed += (<size_t>(frame - block.first_frame) >= BLOCK) | (block.number < oldest)
-            entries[i] = (block.number & mask) * cells + frame - block.first_frame
+            entries[i], misses[missed] = latest[slots[i]].origin + frame, i
+            missed += <unsigned int>(frame - latest[slots[i]].first_frame) >= BLOCK
         for i in misses[:missed]:
             self.seek(slots[i], codebooks[slots[i]], frame, goes_back)
-            block = latest[slots[i]]
-            entries[i] = (block.number & mask) * cells + frame - block.first_frame
+            entries[i] = latest[slots[i]].origin + frame
         return 0
 
     cdef int seek(self, Py_ssize_t slot, int codebook, int frame, bint goes_back) except -1 nogil:
         cdef Block block = self.latest[slot]
+        cdef long long first, place = self.computed & self.place_mask
         while block.first_frame > frame and block.number >= self.oldest:
             block = self.earlier[block.number & self.place_mask]
         if frame >= block.first_frame + BLOCK or block.number < self.oldest:
-            self.earlier[self.computed & self.place_mask] = block
-            block = Block(self.computed, max(frame + 1 - BLOCK, 0) if goes_back else frame)
+            self.earlier[place] = block
+            first = max(frame + 1 - BLOCK, 0) if goes_back else frame
+            block = Block(self.computed, first, place * self.block_cells - first)
             self.computed += 1
             self.compute(codebook, block)
         self.latest[slot] = block
         return 0
 
     cdef int compute(self, int codebook, Block block) except -1 nogil:
-        cdef double* rows = &self.store[(block.number & self.place_mask) * self.block_cells]
+        cdef double* rows = &self.store[block.origin + block.first_frame]
         cdef Py_ssize_t stream
         cdef Frames frames
         cdef Densities densities

@@ -158,6 +158,10 @@ cdef class MixtureScorer(Scorer):
                 mix_stream(self, stream, top_n, True, emissions)
             elif top_n == 1:  # The usual sizes are spelt out so that their loops are unrolled.
                 mix_stream(self, stream, 1, False, emissions)
+            elif top_n == 2:
+                mix_stream(self, stream, 2, False, emissions)
+            elif top_n == 4:
+                mix_stream(self, stream, 4, False, emissions)
             elif top_n == 8:
                 mix_stream(self, stream, 8, False, emissions)
             else:
