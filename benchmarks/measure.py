@@ -11,6 +11,10 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 OURS = "cytrain"
 
 
+class Failure(SystemExit):
+    """A command ended with a status other than 0."""
+
+
 class Cost(NamedTuple):
     wall: float
     cpu: float
@@ -38,7 +42,7 @@ def once(command, folder):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         said = Path(folder, "benchmark.log").read_text(errors="replace")[-2000:]
-        raise SystemExit(f"{command[0]} failed:\n{said}")
+        raise Failure(f"{command[0]} failed:\n{said}")
     kilobytes = usage.ru_maxrss / (1000 if sys.platform == "darwin" else 1)
     return Cost(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1000)
 

@@ -10,11 +10,12 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import jobs
-from measure import FOLDERS, OURS, PEERS, SHARED, best, once, print_header, print_row
+from measure import FOLDERS, OURS, PEERS, SHARED, Failure, best, once, print_header, print_row
 
 from projects import new_project
 
@@ -56,8 +57,10 @@ def command(trainer, line):
 def time_jobs(title, table, peers=PEERS):
     print_header(title, peers)
     for label, line in table.items():
-        commands = {name: command(name, line) for name in (OURS, *peers)}
-        costs = {name: best(each, folder()) for name, each in commands.items() if each[0].exists()}
+        costs = {OURS: best(command(OURS, line), folder())}
+        for peer in peers:
+            with suppress(FileNotFoundError, Failure):  # Some lack a program, or crash in it.
+                costs[peer] = best(command(peer, line), folder())
         print_row(label, costs, peers)
 
 

@@ -188,7 +188,7 @@ cdef class Sums(UtteranceSums):
             way = ways + i
             tying = &self.scorer.tyings[self.scorer.selected[way.scored]]
             weights = all_weights + tying.weights
-            values = all_values + self.scorer.selected_places[way.scored] * top_n
+            values = all_values + self.scorer.mixtures[way.scored].values
             if top_n < densities:
                 chosen = self.scorer.chosen_of(tying.codebook, stream)
             if streams > 1:

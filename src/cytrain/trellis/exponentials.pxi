@@ -24,14 +24,14 @@ cdef unsigned long long[STEPS] POWERS, REMAINDERS
 
 
 cdef void fill_tables() noexcept:
-    cdef uint64_t step
+    cdef int step
     cdef long double exact
     cdef Bits power, remainder
     for step in range(STEPS):
         exact = exp2l(step / <long double>STEPS)
         power.value = exact
         remainder.value = (exact - power.value) / power.value
-        POWERS[step], REMAINDERS[step] = power.word - (step << STEP_SHIFT), remainder.word
+        POWERS[step], REMAINDERS[step] = power.word - (<uint64_t>step << STEP_SHIFT), remainder.word
 
 
 fill_tables()

@@ -4,6 +4,7 @@ from cytrain.graph.states cimport StateGraph
 from cytrain.trellis.blocks cimport BlockCache
 from cytrain.trellis.gaussians cimport MixtureModel
 from cytrain.trellis.roles cimport Scorer
+from cytrain.trellis.score_loops cimport Mixture
 from cytrain.trellis.slots cimport Slots
 
 # The slots of a state's senone and codebook, and of those of its CI phone, which it also trains.
@@ -25,8 +26,10 @@ cdef class MixtureScorer(Scorer):
     cdef Tying[::1] tyings
     cdef Py_ssize_t top_n, streams
 
-    # The selected states, and the place of each one's codebook among those listed.
-    cdef int[::1] selected, selected_places
+    # The selected states.
+    cdef int[::1] selected
+    cdef Mixture[::1] mixtures
+    cdef double[::1] stream_totals
     cdef Py_ssize_t selected_count
 
     # The codebook slots that they need, and where their scores for the frame in hand are.

@@ -39,7 +39,8 @@ cdef class MixtureScorer(Scorer):
         if count > self.tyings.shape[0]:
             with gil:
                 self.tyings = allocate(2 * count, sizeof(Tying), "qqiiii")
-                self.selected, self.selected_places = ints(2 * count), ints(2 * count)
+                self.selected, self.stream_totals = ints(2 * count), doubles(2 * count)
+                self.mixtures = allocate(2 * count, sizeof(Mixture), "qq")
         self.senones.reset(count)
         self.codebooks.reset(count)
         self.remembers = False
@@ -107,7 +108,7 @@ cdef class MixtureScorer(Scorer):
                 ):
                     self.places[tying.ci_codebook], self.listed[count] = count, tying.ci_codebook
                     count += 1
-            self.selected_places[i] = place
+            self.mixtures[i] = Mixture(tying.weights, place * self.top_n)
         self.listed_count, self.is_listed, self.lists_ci = count, True, with_ci
         return 0
 
@@ -121,6 +122,7 @@ cdef class MixtureScorer(Scorer):
         cdef Py_ssize_t i, stream, top_n = self.top_n
         cdef double* scale = &self.log_scales[frame * self.streams]
         cdef double* values
+        cdef double* totals
         cdef double peak
         if not self.is_listed or with_ci != self.lists_ci:
             self.list_codebooks(with_ci)
@@ -154,18 +156,16 @@ cdef class MixtureScorer(Scorer):
                     top_n * sizeof(double),
                 )
 
+            totals = &self.stream_totals[0] if stream else emissions
             if self.chosen_stride:
-                mix_stream(self, stream, top_n, True, emissions)
-            elif top_n == 1:  # The usual sizes are spelt out so that their loops are unrolled.
-                mix_stream(self, stream, 1, False, emissions)
-            elif top_n == 2:
-                mix_stream(self, stream, 2, False, emissions)
-            elif top_n == 4:
-                mix_stream(self, stream, 4, False, emissions)
-            elif top_n == 8:
-                mix_stream(self, stream, 8, False, emissions)
+                weigh_chosen(self, stream, totals)
             else:
-                mix_stream(self, stream, top_n, False, emissions)
+                self.model.loops.weigh(
+                    &self.mixtures[0], self.selected_count, top_n,
+                    &self.model.weights[stream * top_n], values, totals,
+                )
+            for i in range(self.selected_count if stream else 0):
+                emissions[i] *= totals[i]
         return 0
 
     cdef double gather_best(self, Py_ssize_t stream) except? -1 nogil:
@@ -234,19 +234,14 @@ cdef inline void insert(
     best[last], chosen[last] = score, gaussian
 
 
-cdef inline int mix_stream(
-    MixtureScorer self, Py_ssize_t stream, Py_ssize_t top_n, bint chooses, double* emissions
-) except -1 nogil:
+cdef inline int weigh_chosen(MixtureScorer self, Py_ssize_t stream, double* totals) except -1 nogil:
     cdef const float* weights = &self.model.weights[stream * self.model.densities]
     cdef const double* values = &self.values[stream * self.stream_room]
-    cdef const Tying* tying
     cdef Py_ssize_t i
-    cdef double total
     for i in range(self.selected_count):
-        tying = &self.tyings[self.selected[i]]
-        total = mix(
-            weights + tying.weights, self.chosen_of(tying.codebook, stream) if chooses else NULL,
-            values + self.selected_places[i] * top_n, top_n,
+        totals[i] = mix(
+            weights + self.mixtures[i].weights,
+            self.chosen_of(self.tyings[self.selected[i]].codebook, stream),
+            values + self.mixtures[i].values, self.top_n,
         )
-        emissions[i] = emissions[i] * total if stream else total
     return 0

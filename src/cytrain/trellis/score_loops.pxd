@@ -22,6 +22,11 @@ cdef struct Frames:
     const float* values
     Py_ssize_t stride  # From one dimension to the next.
 
+# Where a state's mixture weights, and the densities that they weigh, start.
+cdef struct Mixture:
+    long long weights
+    long long values
+
 cdef struct ScoreLoops:
     bint likes_scaled
     void (*diagonal)(Densities, Frames, bint from_norm, double* rows) noexcept nogil
@@ -33,3 +38,7 @@ cdef struct ScoreLoops:
     void (*keep_best)(const double* rows, Py_ssize_t count, Py_ssize_t, double* best) noexcept nogil
     void (*shortlist)(double* rows, Py_ssize_t count, Py_ssize_t kept, double* scratch) noexcept nogil
     void (*exponentiate)(const double* logs, Py_ssize_t count, double shift, double*) noexcept nogil
+    void (*weigh)(
+        const Mixture*, Py_ssize_t count, Py_ssize_t size, const float* weights, const double* values,
+        double* totals,
+    ) noexcept nogil

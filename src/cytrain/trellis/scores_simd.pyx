@@ -7,7 +7,7 @@ from cytrain.simd cimport (
     VECTOR_LANES, Doubles, Floats, WideFloats, Words, as_doubles, as_words, fused, in_lane, larger,
     repeated, where, widen,
 )
-from cytrain.trellis.score_loops cimport BLOCK, EXPONENT_GAP, Densities, Frames, ScoreLoops
+from cytrain.trellis.score_loops cimport BLOCK, EXPONENT_GAP, Densities, Frames, Mixture, ScoreLoops
 
 include "exponentials.pxi"
 
@@ -237,7 +237,45 @@ cdef void shortlist(double* rows, Py_ssize_t count, Py_ssize_t kept, double* scr
     listed[0] = -1
 
 
+cdef inline void weigh_sized(
+    const Mixture* mixtures, Py_ssize_t count, Py_ssize_t size, const float* all_weights,
+    const double* all_values, double* totals,
+) noexcept nogil:
+    cdef Py_ssize_t i, vector, rank, whole = size // VECTOR_LANES
+    cdef const float* weights
+    cdef const double* values
+    cdef Doubles terms
+    cdef double total
+    for i in range(count):
+        weights, values = all_weights + mixtures[i].weights, all_values + mixtures[i].values
+        total = -0.0  # Adding to this changes nothing, so the compiler leaves that out.
+        for vector in range(whole):
+            terms = widen((<const Floats*>weights)[vector]) * (<const Doubles*>values)[vector]
+            for rank in range(VECTOR_LANES):
+                total += in_lane(terms, rank)
+        for rank in range(whole * VECTOR_LANES, size):
+            total += weights[rank] * values[rank]
+        totals[i] = total
+
+
+cdef void weigh(
+    const Mixture* mixtures, Py_ssize_t count, Py_ssize_t size, const float* weights,
+    const double* values, double* totals,
+) noexcept nogil:
+    """Weigh and add all the densities of each mixture, in order."""
+    if size == 1:  # The usual sizes are spelt out so that their loops are unrolled.
+        weigh_sized(mixtures, count, 1, weights, values, totals)
+    elif size == 2:
+        weigh_sized(mixtures, count, 2, weights, values, totals)
+    elif size == 4:
+        weigh_sized(mixtures, count, 4, weights, values, totals)
+    elif size == 8:
+        weigh_sized(mixtures, count, 8, weights, values, totals)
+    else:
+        weigh_sized(mixtures, count, size, weights, values, totals)
+
+
 cdef ScoreLoops loops = ScoreLoops(
-    2 * VECTOR_LANES == BLOCK, diagonal, full, largest, gather, keep_best, shortlist, exponentiate
+    2 * VECTOR_LANES == BLOCK, diagonal, full, largest, gather, keep_best, shortlist, exponentiate, weigh
 )
 LOOPS = PyCapsule_New(&loops, NULL, NULL)
