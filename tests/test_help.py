@@ -51,6 +51,6 @@ def test_every_command_has_help_and_a_version(words):
 
 def test_the_reference_is_current():
     script = "import runpy, sys; print(runpy.run_path(sys.argv[1])['reference'](), end='')"
-    current = execute([sys.executable, "-c", script, ROOT / "scripts/write_reference.py"]).stdout
+    current = execute([sys.executable, "-c", script, ROOT / "docs/write_reference.py"]).stdout
     is_current = (ROOT / "docs/reference.md").read_text("utf-8") == current
-    assert is_current, "run python scripts/write_reference.py"
+    assert is_current, "run python docs/write_reference.py"

@@ -21,7 +21,7 @@ PAGE = ROOT / "docs/reference.md"
 
 _OPENING = """# Reference
 
-`python scripts/write_reference.py` writes this page from the tables that the programs use.
+`python docs/write_reference.py` writes this page from the tables that the programs use.
 
 [Commands](#commands), [cfg variables](#cfg-variables), [settings in Python](#settings-in-python),
 [programs](#programs).
