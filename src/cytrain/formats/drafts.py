@@ -29,6 +29,11 @@ _unclaimed: set[str] = set()  # This process's drafts that no journal lists.
 _journalling = allocate_lock()
 
 
+def make_folder(folder: str) -> None:
+    with _journalling:  # So that none is made after `abandon`.
+        os.makedirs(folder, exist_ok=True)
+
+
 def write_draft(folder: str, name: str, data: bytes) -> str:
     """Write the next contents of a file beside it, and return the draft's name."""
     draft = f".{name[:32]}.{_HOST}.{os.getpid()}.{next(_serials)}{_SUFFIX}"
@@ -102,7 +107,7 @@ def abandon() -> None:
     _journalling.acquire(timeout=0.2)
     for path in list(_unclaimed):
         _remove(path)
-    for clean_up in list(when_abandoned):
+    for clean_up in 2 * list(when_abandoned):  # Each thread may add one more draft meanwhile.
         clean_up()
 
 

@@ -107,7 +107,7 @@ def write_files(contents: Mapping[str, bytes], remove: Iterable[str] = ()) -> No
     def changes_in(folder: str) -> list[drafts.Change]:
         if folder not in changes:
             if folder and not os.path.isdir(folder):
-                os.makedirs(folder, exist_ok=True)
+                drafts.make_folder(folder)
             drafts.tidy(folder)
         return changes.setdefault(folder, [])
 

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from functools import partial
 
 from cytrain.formats import drafts
 
 
 @contextmanager
 def scratch_folder(parent: str | None = None) -> Iterator[str]:
-    scratch = TemporaryDirectory(prefix="cytrain-", dir=parent)
-    drafts.when_abandoned.add(scratch.cleanup)
+    path = tempfile.mkdtemp(prefix="cytrain-", dir=parent)
+    remove = partial(shutil.rmtree, path, ignore_errors=True)
+    drafts.when_abandoned.add(remove)
     try:
-        with scratch as path:
-            yield path
+        yield path
     finally:
-        drafts.when_abandoned.discard(scratch.cleanup)
+        remove()
+    # After an exception it stays listed, since a thread that is still writing may make it again.
+    drafts.when_abandoned.discard(remove)
