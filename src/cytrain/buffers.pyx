@@ -73,6 +73,7 @@ def float_array(const unsigned char[::1] data):
 
 def zeros(Py_ssize_t count):
     cdef c_array.array values = c_array.clone(NO_FLOATS, count, False)
-    prefer_huge_pages(values.data.as_chars, count * sizeof(float))
-    c_array.zero(values)
+    if count:
+        prefer_huge_pages(values.data.as_chars, count * sizeof(float))
+        c_array.zero(values)
     return values
