@@ -278,3 +278,16 @@ def test_a_definition_that_pocketsphinx_could_not_search_is_refused(task):
     task.write("unsorted", encode_mdef(mdef._replace(phones=mdef.phones[::-1])))
     assert "not in the order" in task.refusal("pocketsphinx_mdef_convert", "-bin", "unsorted", "x")
     assert "-output is required" in task.refusal("pocketsphinx_mdef_convert", "-text", "unsorted")
+
+
+def test_results_that_overflow_are_refused(tmp_path):
+    huge = array("f", [3e38] * 2)
+    (tmp_path / "weights").write_bytes(encode_table(Table((1, 1, 2), huge)))
+    (tmp_path / "means").write_bytes(encode_gaussians(Gaussians(GaussianShape(1, 2, (1,)), huge)))
+    (tmp_path / "mllr").write_bytes(encode_mllr([[MeanTransform(huge[:1], huge[:1])]]))
+    for line in (
+        "mixw_interp -SImixwfn weights -SDmixwfn weights -outmixwfn out",
+        "mllr_transform -mllrmat mllr -inmeanfn means -outmeanfn out",
+    ):
+        assert "NaN or infinite" in refusal(*line.split(), cwd=tmp_path)
+    assert not (tmp_path / "out").exists()

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cytrain.adaptation.arrays import Floats, row_sums
+from cytrain.errors import InputError
 from cytrain.formats.gaussian_counts import GaussianCounts
 from cytrain.formats.gaussians import Gaussians
 from cytrain.formats.tables import Table, packed
@@ -158,4 +159,11 @@ def interpolate_weights(general: Table, special: Table, share: float) -> Table:
         return np.asarray(table.numpy() * factors.astype(np.float32))
 
     share = float(np.float32(share))
-    return Table(general.shape, packed(scaled(general, share) + scaled(special, 1 - share)))
+    try:
+        with np.errstate(over="raise"):
+            mixed = scaled(general, share) + scaled(special, 1 - share)
+    except FloatingPointError:
+        raise InputError(
+            "the weights are so large or small that they would be NaN or infinite"
+        ) from None
+    return Table(general.shape, packed(mixed))

@@ -38,7 +38,9 @@ def run(options: Options) -> None:
         means = read_gaussians(options["inmeanfn"], "means")
         check_full(means, False, options["inmeanfn"], "give the means")
         transforms, classes = _transforms(options, means.shape)
-        outputs["outmeanfn"] = encode_gaussians(transform_means(means, transforms, classes.targets))
+        moved = transform_means(means, transforms, classes.targets)
+        moved.check(f"the means that {options['mllrmat']} gives")
+        outputs["outmeanfn"] = encode_gaussians(moved)
     if options["ingaucntfn"] or options["outgaucntfn"]:
         from cytrain.adaptation.regression import transform_sums
 
