@@ -1,6 +1,6 @@
 """Word error on AN4 and ARCTIC: python benchmarks/accuracy.py [SECTION...]
 
-`extras` and `ingredients` decode a held-out fifth of the training set, and settings are chosen on
+`extras` and `ingredients` decode held-out fifths of the training set, and settings are chosen on
 those. `pronunciations` and `preset` decode the test sets. docs/pronunciations.md and
 docs/accuracy.md have the figures.
 """
@@ -16,6 +16,7 @@ from measure import once
 
 from cytrain.decoding.scoring import read_alignment_counts
 from cytrain.decoding.significance import error_gap
+from cytrain.recipe.config import load_config
 from cytrain.recipe.held_out import hold_out
 from cytrain.recipe.preset import INGREDIENTS, WIDE_BAND, set_up_accurate
 from cytrain.recipe.project import Lists
@@ -27,27 +28,28 @@ SPHINXTRAIN = PROGRAMS / "sphinxtrain"
 SCRATCH = tempfile.TemporaryDirectory()
 EXTRAS = ("CFG_OPTIONAL_FINAL_SILENCE", "CFG_OPTIONAL_PAUSES", "CFG_PRON_PROBS")
 NO, YES = "'no'", "'yes'"
+TEST_SET = (None,)  # In place of the fifths to hold out.
+INGREDIENT_FIFTHS = {"an4": range(5), "arctic": range(1)}  # ARCTIC is much slower to decode.
 ONE_PASS = {"DEC_CFG_SECOND_PASS": NO}
 
 
 class Result(NamedTuple):
     project: Path
-    counts: list  # For each utterance decoded.
     lost: int  # Training utterances.
 
 
 @cache
-def train_and_decode(name, held_out, preset, changes):
+def train_and_decode(name, fifth, preset, changes):
     project, _ = new_project(SCRATCH.name, name, PROGRAMS)
     cfg, changes = project / "etc/sphinx_train.cfg", dict(changes)
-    if held_out:
+    if fifth is not None:
         train, test = (
             Lists(
                 f"{project}/etc/{name}_{part}.fileids", f"{project}/etc/{name}_{part}.transcription"
             )
             for part in ("train", "test")
         )
-        hold_out(train, train, test)
+        hold_out(train, train, test, fifth)
     if preset:
         cfg.unlink()
         set_up_accurate(str(project), name)
@@ -57,45 +59,51 @@ def train_and_decode(name, held_out, preset, changes):
     once([SPHINXTRAIN, "-f", "000" if (project / "wav").exists() else "00", "run"], project)
     skipped = project / f"logdir/50.cd_hmm_tied/{name}.skipped.log"
     lost = len(skipped.read_text().splitlines()) if skipped.exists() else 0
-    return Result(project, read_alignment_counts(f"{project}/result/{name}.align"), lost)
+    return Result(project, lost)
 
 
 class Table:
-    """Each row is a project of its own, and is compared with the first."""
+    """Each row pools a project for each of `fifths`, and is compared with the first row."""
 
-    def __init__(self, name, held_out):
-        self.name, self.held_out, self.first = name, held_out, None
+    def __init__(self, name, fifths):
+        self.name, self.fifths, self.first = name, fifths, None
         print(f"\n| {name} | word error | against the first row | utterances lost |")
         print("| --- | --- | --- | --- |")
 
     def add(self, label, changes=(), preset=False):
-        result = train_and_decode(self.name, self.held_out, preset, tuple(dict(changes).items()))
-        self.first = self.first or result
-        self.show(label, result.counts, result.lost)
-        if (adapted := result.project / f"result/{self.name}.adapted.align").exists():
-            self.show(f"{label}, second pass", read_alignment_counts(str(adapted)), result.lost)
-        return result.project
+        changes = tuple(dict(changes).items())
+        results = [train_and_decode(self.name, fifth, preset, changes) for fifth in self.fifths]
+        self.show(label, results, "align")
+        if (results[0].project / f"result/{self.name}.adapted.align").exists():
+            self.show(f"{label}, second pass", results, "adapted.align")
+        return results[0].project
 
-    def show(self, label, counts, lost):
+    def show(self, label, results, ending):
+        files = (f"{each.project}/result/{self.name}.{ending}" for each in results)
+        counts = [each for file in files for each in read_alignment_counts(file)]
+        lost, self.first = sum(each.lost for each in results), self.first or counts
         errors, words = sum(each.errors for each in counts), sum(each.words for each in counts)
-        gap = "" if counts is self.first.counts else error_gap(counts, self.first.counts)
+        gap = "" if counts is self.first else error_gap(counts, self.first)
         print(f"| {label} | {errors / words:.1%} ({errors}/{words}) | {gap} | {lost} |", flush=True)
 
 
 def extras(name):
-    table, none = Table(name, held_out=True), dict.fromkeys(EXTRAS, NO)
+    table, none = Table(name, fifths=(0,)), dict.fromkeys(EXTRAS, NO)
     table.add("none", none)
     for extra in EXTRAS:
         table.add(extra, none | {extra: YES})
 
 
 def ingredients(name):
-    table = Table(name, held_out=True)
+    table = Table(name, INGREDIENT_FIFTHS[name])
     project = table.add("preset", preset=True)
     front_end = {"wide band": WIDE_BAND} if (project / "wav").exists() else {}
     for label, variables in (INGREDIENTS | front_end).items():
         if variables.keys() != ONE_PASS.keys():
             plain = {variable: template_value(variable) for variable in variables}
+            if "CFG_INHERIT_MIXTURES" in variables:  # Without it, far fewer senones do better.
+                config = load_config(project / "etc/sphinx_train.cfg")
+                plain["CFG_N_TIED_STATES"] = str(config.integer("CFG_N_TIED_STATES") * 2 // 5)
             table.add(f"without {label}", plain | ONE_PASS, preset=True)
     table.add("default recipe")
 
@@ -106,7 +114,7 @@ def template_value(variable):
 
 
 def pronunciations(name):
-    table = Table(name, held_out=False)
+    table = Table(name, TEST_SET)
     ours = table.add("ours")
     single = table.add("one pronunciation", {"CFG_MULTIPRON": NO, "CFG_MULTIPRON_TRAINING": NO})
     table.add("SphinxTrain's multipron", {"CFG_PARITY": YES})
@@ -119,7 +127,7 @@ def pronunciations(name):
 
 
 def preset(name):
-    table = Table(name, held_out=False)
+    table = Table(name, TEST_SET)
     table.add("default recipe")
     table.add("preset", preset=True)
 

@@ -129,6 +129,7 @@ def test_the_preset_goes_with_a_project_from_recordings(tmp_path):
     )
     config = load_config(tmp_path / "etc/sphinx_train.cfg")
     assert (config.number("CFG_HI_FILT"), config.number("CFG_VARIANCE_SMOOTHING")) == (7800, 30)
+    assert config.switch("CFG_CD_TRAIN") and not config.switch("CFG_CI_MGAU")  # Small as it is.
 
 
 def test_senones_grow_with_the_vocabulary_and_the_text():

@@ -64,6 +64,13 @@ def test_whole_speakers_are_held_out_if_there_are_enough(folders, each, held, sp
     assert (sum(division.is_held), division.speakers) == (held, speakers)
 
 
+@pytest.mark.parametrize("folders", [1, 12])
+def test_the_five_fifths_hold_out_each_utterance_once(folders):
+    recordings = [Recording(f"s{number % folders}/{number}") for number in range(63)]
+    fifths = [divide(recordings, first).is_held for first in range(5)]
+    assert list(map(sum, zip(*fifths, strict=True))) == [1] * 63
+
+
 def test_the_interval_tells_a_real_gap_from_chance():
     baseline = [wrong(2), wrong(4)] * 50
     assert error_gap([wrong(1), wrong(3)] * 50, baseline) == (-10, -10, -10)

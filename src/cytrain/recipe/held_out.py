@@ -22,10 +22,11 @@ class Division(NamedTuple):
     speakers: int  # Held out whole; 0 if utterances are.
 
 
-def divide(recordings: Sequence[Recording]) -> Division:
+def divide(recordings: Sequence[Recording], first: int = 0) -> Division:
     """Hold out every fifth speaker or, if there are fewer than five, every fifth utterance.
 
-    A speaker is a folder of recordings. A large corpus gives up less than a fifth.
+    A speaker is a folder of recordings. A large corpus gives up less than a fifth. `first`, from 0
+    to 4, chooses among the fifths.
     """
     if len(recordings) < _ONE_IN:
         raise InputError(f"{len(recordings)} utterances are too few to hold any out")
@@ -33,12 +34,12 @@ def divide(recordings: Sequence[Recording]) -> Division:
     folders = [recording.path.rpartition("/")[0] for recording in recordings]
     speakers = sorted(set(folders))
     if len(speakers) < _ONE_IN:
-        return Division([place % step == 0 for place in range(len(recordings))], 0)
-    held = set(speakers[::step])
+        return Division([place % step == first for place in range(len(recordings))], 0)
+    held = set(speakers[first::step])
     return Division([folder in held for folder in folders], len(held))
 
 
-def hold_out(given: Lists, kept: Lists, held: Lists) -> Division:
+def hold_out(given: Lists, kept: Lists, held: Lists, first: int = 0) -> Division:
     """Write the utterances of `given` to the two other pairs of files."""
     recordings = list(read_file_list(given.file_list))
     transcripts = read_transcripts(given.transcripts)
@@ -47,7 +48,7 @@ def hold_out(given: Lists, kept: Lists, held: Lists) -> Division:
         [line for _, line in read_lines(given.file_list)],
         [f"{text.text} ({text.id or recording.name})" for recording, text in texts],
     )
-    division = divide(recordings)
+    division = divide(recordings, first)
     files = {}
     for lists, chosen in (
         (kept, [not each for each in division.is_held]),

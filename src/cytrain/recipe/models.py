@@ -16,6 +16,7 @@ from cytrain.model.acoustic import AcousticModel
 from cytrain.model.definition import ModelDefinition, PhoneSet
 from cytrain.recipe.config import Config
 from cytrain.recipe.front_end import check_same_transform
+from cytrain.recipe.inheritance import read_families
 from cytrain.recipe.project import Lists
 from cytrain.recipe.store import Part
 from cytrain.recipe.tied_mixtures import (
@@ -36,6 +37,7 @@ from cytrain.training.seeding import seed_model
 
 _MAX_UNTIED_PARTS = 15  # SphinxTrain's limit. The parts decide the rounding, so it is ours too.
 _MAX_UNTIED_TRIPHONES = 100_000
+_GROWN = "grown"  # In the name of stage 48's model.
 
 
 def phones_of(work: Workspace) -> PhoneSet:
@@ -97,6 +99,23 @@ def train_untied(work: Workspace) -> None:
     train(work, plan, model)
 
 
+def grow_mixtures(work: Workspace) -> None:
+    """Stage 48."""
+    project, config = work.project, work.config
+    plan = Plan(
+        folder=project.model_folder("ci", _GROWN),
+        start_folder=None,
+        initial_folder=project.model_folder("ci", f"{_GROWN}_initial"),
+        mdef=project.architecture_file("ci.mdef"),
+        lists=project.training_lists,
+        parts=parts_of(config),
+        sizes=_sizes(config, grows=True),
+        top_n=_top_n(config, "CFG_CI_TOPN"),
+        earlier_model=project.model_folder("ci"),
+    )
+    train(work, plan, _load_ci(work, project.model_folder("ci")))
+
+
 def train_tied(work: Workspace) -> None:
     """Stage 50."""
     project, config = work.project, work.config
@@ -120,7 +139,16 @@ def train_tied(work: Workspace) -> None:
     )
     if plan.segments_in:
         work.use_listed(plan.lists.file_list, Folder(plan.segments_in, "phseg"))
-    model = _seed_from_ci(work, ModelDefinition(read_mdef(work.use(plan.mdef))), "copy.ci.2.cd")
+    definition = ModelDefinition(read_mdef(work.use(plan.mdef)))
+    if config.switch("CFG_INHERIT_MIXTURES"):
+        plan.sizes, plan.earlier_model = plan.sizes[-1:], project.model_folder("ci", _GROWN)
+        plan.families = read_families(work, definition.mdef, senones)
+    model = _seed_from_ci(work, definition, "copy.ci.2.cd", plan.earlier_model)
+    if plan.families and (grown := model.means.shape.densities) != plan.sizes[0]:
+        raise InputError(
+            f"{plan.earlier_model} has {grown} Gaussians a mixture, but $CFG_FINAL_NUM_DENSITIES is "
+            f"{plan.sizes[0]}; run stage 48 again"
+        )
     if (extra := model.means.shape.densities - plan.sizes[0]) > 0:
         work.warn(
             f"As in SphinxTrain, the tied model starts with the CI model's mixtures, and so ends "
@@ -208,10 +236,17 @@ def flat_model(work: Workspace, plan: Plan) -> AcousticModel:
     return start.model
 
 
-def _seed_from_ci(work: Workspace, definition: ModelDefinition, log: str) -> AcousticModel:
-    folder = work.project.model_folder("ci")
-    source = work.load_model(folder, work.project.architecture_file("ci.mdef"))
+def _load_ci(work: Workspace, folder: str) -> AcousticModel:
+    model = work.load_model(folder, work.project.architecture_file("ci.mdef"))
     check_same_transform(work, folder)
+    return model
+
+
+def _seed_from_ci(
+    work: Workspace, definition: ModelDefinition, log: str, folder: str | None = None
+) -> AcousticModel:
+    folder = folder or work.project.model_folder("ci")
+    source = _load_ci(work, folder)
     work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
     return seed_model(source, definition, tying_of(work.config))
 

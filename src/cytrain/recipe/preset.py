@@ -18,6 +18,8 @@ _FEWEST_SENONES, _MOST_SENONES = 150, 8000
 INGREDIENTS = {
     "smoothed variances": {"CFG_VARIANCE_SMOOTHING": "30"},
     "one-phone words": {"CFG_ONE_PHONE_WORDS_AS_DECODED": "'yes'"},
+    "simple trees": {"CFG_SIMPLE_TREES": "'yes'"},
+    "inherited mixtures": {"CFG_INHERIT_MIXTURES": "'yes'", "CFG_FINAL_NUM_DENSITIES": "16"},
     "LDA and MLLT": {"CFG_LDA_MLLT": "'yes'", "CFG_LDA_DIMENSION": "32"},
     "optional pauses": {
         "CFG_OPTIONAL_PAUSES": "'yes'",
@@ -31,7 +33,7 @@ WIDE_BAND = {"CFG_LO_FILT": "40", "CFG_HI_FILT": "7800", "CFG_REMOVE_NOISE": "'n
 def senones_for_text(sentences: Iterable[Sequence[str]]) -> int:
     """A rich vocabulary has more contexts to tell apart than the same hours of a small one."""
     words = Counter(word for sentence in sentences for word in sentence if word[0] not in "<+[")
-    senones = 8 * words.total() ** (1 / 4) * len(words) ** (1 / 3)
+    senones = 14 * words.total() ** 0.25 * len(words) ** 0.4
     return min(max(int(round(senones, -1)), _FEWEST_SENONES), _MOST_SENONES)
 
 

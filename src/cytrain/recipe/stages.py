@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cytrain.errors import InputError, suggestion
 from cytrain.recipe import (
     checks,
+    inheritance,
     models,
     realignment,
     second_pass,
@@ -36,6 +37,10 @@ def _always(config: Config) -> bool:
 
 def _smooths_weights(config: Config) -> bool:
     return has_tied_mixtures(config) and config.switch("CFG_CD_TRAIN")
+
+
+def _inherits(config: Config) -> bool:
+    return config.switch("CFG_INHERIT_MIXTURES") and config.switch("CFG_CD_TRAIN")
 
 
 def _transforms(config: Config) -> bool:
@@ -98,7 +103,10 @@ STAGES = (
           _CD, trees.build_trees, trees.check_tying),
     Stage("45.prunetree", "slave.state-tying.pl", "Tying states",
           _CD, trees.prune_and_tie, trees.check_tying),
-    Stage("50.cd_hmm_tied", "slave_convg.pl", "Training the tied model", _CD, models.train_tied),
+    Stage("48.ci_mixtures", "slave_convg.pl", "Growing the mixtures that senones inherit",
+          _inherits, models.grow_mixtures, inheritance.check_inheritance),
+    Stage("50.cd_hmm_tied", "slave_convg.pl", "Training the tied model",
+          _CD, models.train_tied, inheritance.check_inheritance),
     Stage("60.lattice_generation", "slave_genlat.pl", "Making lattices", _MMIE),
     Stage("61.lattice_pruning", "slave_prune.pl", "Pruning lattices", _MMIE),
     Stage("62.lattice_conversion", "slave_conv.pl", "Converting lattices", _MMIE),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from dataclasses import asdict, dataclass, replace
 from glob import escape, glob
+from typing import TYPE_CHECKING
 
 from cytrain.features.settings import FeatureSettings
 from cytrain.formats.files import read_bytes
@@ -27,6 +28,9 @@ from cytrain.training.listing import part_of
 from cytrain.training.splitting import split_model
 from cytrain.training.update import updated_model
 from cytrain.trellis.search import Search
+
+if TYPE_CHECKING:
+    from cytrain.adaptation.inheritance import Family
 
 _USUAL_PASSES = 5  # At one size; only for telling the time left.
 _MAX_PARTS = 10_000
@@ -58,6 +62,7 @@ class Plan:
     features: FeatureSettings | None = None  # If not the project's.
     is_plain: bool = False  # Continuous and diagonal, whatever the cfg says.
     packs_weights: bool = False
+    families: list[Family] | None = None  # If senones inherit from their kin.
 
 
 def parts_of(config: Config) -> int:
@@ -231,11 +236,7 @@ class _Trainer:
         name = f"{size}.{number}" if plan.sizes else str(number)
         step = Pass(self.work, self.corpus, name, self._advance)
         statistics = step.count(self.model, self.pronunciations.builder, settings)
-        self.model = updated_model(self.model, statistics, parity=self.parity)
-        if self.smoothing:
-            from cytrain.adaptation.smoothing import smooth_variances  # Most runs need no numpy.
-
-            self.model = smooth_variances(self.model, self.smoothing)
+        self.model = self._steadied(updated_model(self.model, statistics, parity=self.parity))
         self.pronunciations.learn(statistics.pronunciations)
         self.convergence.add(step.per_frame)
         self.work.observer.measured(
@@ -244,6 +245,19 @@ class _Trainer:
         )
         self._report(name)
         return step
+
+    def _steadied(self, plain: AcousticModel) -> AcousticModel:
+        """Apply the priors that are asked for. Most runs have none, and so need no numpy."""
+        model = plain
+        if self.smoothing:
+            from cytrain.adaptation.smoothing import smooth_variances
+
+            model = smooth_variances(plain, self.smoothing)
+        if self.plan.families:
+            from cytrain.adaptation.inheritance import inherit
+
+            model = inherit(plain, model, self.plan.families)
+        return model
 
     def _advance(self, fraction_of_pass: float) -> None:
         costs = [2 + size**0.5 for size in self.sizes]

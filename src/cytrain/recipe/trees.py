@@ -17,7 +17,7 @@ from cytrain.recipe.models import phones_of, states_of
 from cytrain.recipe.tied_mixtures import has_tied_mixtures, tying_of
 from cytrain.recipe.workspace import Workspace
 from cytrain.training.inventory import dictionary_triphones, untied_mdef
-from cytrain.training.trees.build import RECIPE_STATE_WEIGHTS, TreeSettings
+from cytrain.training.trees.build import ONE_QUESTION, RECIPE_STATE_WEIGHTS, TreeSettings
 from cytrain.training.trees.discover import QuestionSettings, discover_questions, unseen_phones
 from cytrain.training.trees.prune import prune_trees
 from cytrain.training.trees.questions import unknown_phones
@@ -51,6 +51,8 @@ def build_trees(work: Workspace) -> None:
     states = _states(work, model)._replace(mdef=_as_trees_see(work, model.definition.mdef))
     questions = _questions(work, model.definition.phones.names)
     settings = TreeSettings(RECIPE_STATE_WEIGHTS[states_of(config)], all_phones=all_phones)
+    if config.switch("CFG_SIMPLE_TREES"):
+        settings = settings._replace(simple=ONE_QUESTION)
     trees = grow_trees(work.executor, states, questions, settings)
     work.write(encode_trees(trees, project.tree_folder()))
     for name, tree in trees.items():
@@ -117,6 +119,10 @@ def _make_questions(work: Workspace, all_phones: bool) -> None:
     if unseen := unseen_phones(states):
         work.warn(f"These phones have no training data: {' '.join(unseen)}")
     questions = discover_questions(states, QuestionSettings(parity=work.parity), work.threads)
+    if work.config.switch("CFG_SIMPLE_TREES"):
+        # Named by number, since the phones L and R would confine a question to one side.
+        phones = enumerate(model.definition.phones.names)
+        questions += [Question(f"PHONE{number}", (name,)) for number, name in phones]
     data = encode_questions(questions)
     if all_phones:
         data += encode_phone_questions(read_phone_list(work.use(project.phone_list)).phones)

@@ -254,7 +254,8 @@ class _Verifier:
     def _check_amount(self, utterances: int, frames: int) -> None:
         hours = frames / _FRAMES_AN_HOUR
         self.findings.notes.insert(0, f"{utterances} utterances, {hours:.2f} hours")
-        if not self.config.switch("CFG_CD_TRAIN"):
+        # A senone that inherits is no worse for having few frames.
+        if not self.config.switch("CFG_CD_TRAIN") or self.config.switch("CFG_INHERIT_MIXTURES"):
             return
         senones = gaussians = self.config.integer("CFG_N_TIED_STATES", 1)
         if self.config.text("CFG_HMM_TYPE") == ".cont.":

@@ -72,10 +72,11 @@ class _Builder:
         phones = sorted({phone for own in phones_of.values() for phone in own})
         self._add(".phone", phones)
         self._choose_front_end(utterances)
-        self.settings |= model_size_for(sum(each.hours for each in train), len(phones))
         if accurate:
             senones = senones_for_text(each.spoken for each in train)
             self.settings |= accurate_settings(senones, min(each.rate for each in utterances))
+        else:
+            self.settings |= model_size_for(sum(each.hours for each in train), len(phones))
         return self._write()
 
     def _read_corpus(self, threads: int) -> list[_Utterance]:

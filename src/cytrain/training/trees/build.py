@@ -39,6 +39,10 @@ class Growth(NamedTuple):
     threshold: float
 
 
+# As `simple`, it lets each split ask one question, and not a formula of several fitted to its data.
+ONE_QUESTION = Growth(0, 1, 0.0)
+
+
 class TreeSettings(NamedTuple):
     """The defaults are the stock recipe's, not bldtree's."""
 
