@@ -116,6 +116,35 @@ def test_given_features_keep_their_front_end_and_a_missing_corpus_is_said(tmp_pa
     assert config.switch("CFG_LDA_MLLT") and not config.warnings
 
 
+@pytest.mark.parametrize(
+    ("rate", "expected"),
+    [
+        (44100, (16000, 25, 40, 7800)),
+        (14000, (16000, 25, 130, 6800)),
+        (11025, (8000, 20, 40, 3800)),
+        (8000, (8000, 20, 40, 3800)),
+        (7000, (8000, 15, 200, 3500)),
+    ],
+)
+def test_the_front_end_follows_the_audio(tmp_path, rate, expected):
+    for folder in ("etc", "wav"):
+        (tmp_path / folder).mkdir()
+    for part in ("train", "test"):
+        (tmp_path / f"etc/demo_{part}.fileids").write_text("one\n")
+    soundfile.write(tmp_path / "wav/one.wav", np.sin(np.arange(rate)) / 2, rate, "PCM_16")
+    assert f"{rate} Hz" in sphinxtrain(tmp_path, *SET_UP).stdout
+    config = load_config(tmp_path / "etc/sphinx_train.cfg")
+    names = ("WAVFILE_SRATE", "NUM_FILT", "LO_FILT", "HI_FILT")
+    assert tuple(config.number(f"CFG_{name}") for name in names) == expected
+    sphinxtrain(tmp_path, "-s", "000", "run")
+    assert (tmp_path / "feat/one.mfc").exists()
+
+
+def test_without_audio_to_go_by_the_front_end_is_the_usual_and_that_is_said(tmp_path):
+    assert "16000 Hz or more, since" in sphinxtrain(tmp_path, *SET_UP).stdout
+    assert load_config(tmp_path / "etc/sphinx_train.cfg").number("CFG_HI_FILT") == 7800
+
+
 def test_an_earlier_cfg_is_kept_with_a_warning(tmp_path):
     before = (cfg := demo_project(tmp_path) / "etc/sphinx_train.cfg").read_text()
     assert "The preset is not in effect" in sphinxtrain(tmp_path, *SET_UP).stdout

@@ -9,10 +9,14 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from cytrain.errors import InputError
+from cytrain.formats.audio import open_audio
+from cytrain.formats.file_list import read_file_list
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.recipe.setup import SetUp, set_up_project
+from cytrain.recipe.sizing import front_end_for
 
-_WIDE_BAND_RATE = 16000  # The template's.
+_USUAL_RATE = 16000  # The template's.
 _FEWEST_SENONES, _MOST_SENONES = 150, 8000
 
 INGREDIENTS = {
@@ -28,6 +32,11 @@ INGREDIENTS = {
     "second pass": {"DEC_CFG_SECOND_PASS": "'yes'"},
 }
 WIDE_BAND = {"CFG_LO_FILT": "40", "CFG_HI_FILT": "7800", "CFG_REMOVE_NOISE": "'no'"}
+# By the rate that the model works at.
+_WHOLE_BANDS = {
+    _USUAL_RATE: WIDE_BAND,
+    8000: WIDE_BAND | {"CFG_NUM_FILT": "20", "CFG_HI_FILT": "3800"},
+}
 
 
 def senones_for_text(sentences: Iterable[Sequence[str]]) -> int:
@@ -42,7 +51,11 @@ def accurate_settings(senones: int | None, rate: float | None) -> dict[str, str]
     settings = {name: value for each in INGREDIENTS.values() for name, value in each.items()}
     if senones:
         settings["CFG_N_TIED_STATES"] = str(senones)
-    return settings | WIDE_BAND if rate and rate >= _WIDE_BAND_RATE else settings
+    if rate:
+        settings |= front_end_for(rate)
+        if rate >= (model_rate := int(float(settings["CFG_WAVFILE_SRATE"]))):
+            settings |= _WHOLE_BANDS[model_rate]
+    return settings
 
 
 def set_up_accurate(folder: str, name: str) -> SetUp:
@@ -59,12 +72,25 @@ def set_up_accurate(folder: str, name: str) -> SetUp:
             f"WARNING: There is no {transcripts} to choose $CFG_N_TIED_STATES by; set it, or let "
             "'sphinxtrain tune' do so"
         )
-    # The model records the front end's settings, so they must stay those of the features.
-    has_only_features = os.path.isdir(f"{folder}/feat") and not os.path.isdir(f"{folder}/wav")
-    if has_only_features:
-        notes.append("There is feat/ but no wav/, so the front end keeps the template's settings")
-    rate = None if has_only_features else _WIDE_BAND_RATE
+    rate, note = _rate_of_audio(folder, name)
+    notes.append(note)
     result = set_up_project(folder, name, accurate_settings(senones, rate))
     if any(path.endswith(".cfg") for path in result.kept):
         notes = ["WARNING: The preset is not in effect, since the cfg was kept"]
     return result._replace(notes=notes)
+
+
+def _rate_of_audio(folder: str, name: str) -> tuple[float | None, str]:
+    """Give the first recording's, with a note. Stage 000 refuses any that is then too low."""
+    if os.path.isdir(f"{folder}/feat") and not os.path.isdir(f"{folder}/wav"):
+        # The model records the front end's settings, so they must stay those of the features.
+        return None, "There is feat/ but no wav/, so the front end keeps the template's settings"
+    try:
+        for recording in read_file_list(f"{folder}/etc/{name}_train.fileids"):
+            rate = open_audio(recording.locate(f"{folder}/wav", "wav")).rate
+            front_end_for(rate)  # It refuses one too low for speech.
+            return rate, f"The front end suits the first recording's {rate:g} Hz"
+        cause = "the file list is empty"
+    except InputError as error:
+        cause = str(error)
+    return _USUAL_RATE, f"The front end is set for audio of {_USUAL_RATE} Hz or more, since {cause}"
