@@ -29,7 +29,7 @@ SCRATCH = tempfile.TemporaryDirectory()
 EXTRAS = ("CFG_OPTIONAL_FINAL_SILENCE", "CFG_OPTIONAL_PAUSES", "CFG_PRON_PROBS")
 NO, YES = "'no'", "'yes'"
 TEST_SET = (None,)  # In place of the fifths to hold out.
-INGREDIENT_FIFTHS = {"an4": range(5), "arctic": range(1)}  # ARCTIC is much slower to decode.
+INGREDIENT_FIFTHS = {"an4": range(4), "arctic": range(1)}  # ARCTIC is much slower to decode.
 ONE_PASS = {"DEC_CFG_SECOND_PASS": NO}
 
 

@@ -34,7 +34,7 @@ def trained(tmp_path_factory):
 
 def test_the_preset_gives_both_passes_and_records_its_front_end(trained):
     folder, said = trained
-    assert said.count("WORD ERROR RATE") == 2
+    assert said.count("WORD ERROR RATE") == 2 and "WARNING" not in said
     first, second = (
         (folder / f"result/demo{end}").read_text().splitlines()
         for end in ("-1-1.matchseg", ".adapted.matchseg")
@@ -138,6 +138,20 @@ def test_the_front_end_follows_the_audio(tmp_path, rate, expected):
     assert tuple(config.number(f"CFG_{name}") for name in names) == expected
     sphinxtrain(tmp_path, "-s", "000", "run")
     assert (tmp_path / "feat/one.mfc").exists()
+
+
+def test_the_lowest_rate_decides_wherever_it_is_listed_and_whatever_the_format(tmp_path):
+    for folder in ("etc", "wav"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "etc/demo_train.fileids").write_text("wide\nnarrow\n")
+    for name, rate in (("wide", 16000), ("narrow", 8000)):
+        soundfile.write(tmp_path / f"wav/{name}.sph", np.zeros(rate), rate, "PCM_16", format="NIST")
+    assert "1 of the 2 recordings, at 8000 Hz, such as" in sphinxtrain(tmp_path, *SET_UP).stdout
+    config = load_config(tmp_path / "etc/sphinx_train.cfg")
+    assert (config.number("CFG_WAVFILE_SRATE"), config.text("CFG_WAVFILE_EXTENSION")) == (
+        8000,
+        "sph",
+    )
 
 
 def test_without_audio_to_go_by_the_front_end_is_the_usual_and_that_is_said(tmp_path):

@@ -13,6 +13,7 @@ from cytrain.adaptation.inheritance import (
     Family,
     inherit,
 )
+from cytrain.formats.gaussian_counts import read_gaussian_counts
 from cytrain.formats.gaussians import Gaussians
 from cytrain.formats.tables import Table, packed
 from cytrain.formats.trees import Tree, parse_question, read_trees, tree_names
@@ -26,6 +27,7 @@ from projects import configure, demo_project, digest, sphinxtrain, stopped
 SETTINGS = {
     "CFG_INHERIT_MIXTURES": "'yes'",
     "CFG_SIMPLE_TREES": "'yes'",
+    "CFG_VARIANCE_SMOOTHING": 30,
     "CFG_FINAL_NUM_DENSITIES": 4,
     "CFG_N_TIED_STATES": 200,
 }
@@ -146,13 +148,40 @@ def test_a_stage_that_was_stopped_resumes_to_the_same_bytes(trained, tmp_path):
 
 def test_leftovers_of_other_settings_are_refused(tmp_path):
     demo_project(tmp_path, **SETTINGS)
-    sphinxtrain(tmp_path, "-s", "000,20,30,40,45,48", "run")
+    sphinxtrain(tmp_path, "-s", "000,20,30,40,45", "run")
+    assert "run stage 48 first" in stopped(tmp_path, "-s", "50", "run")
+    sphinxtrain(tmp_path, "-s", "48", "run")
     configure(tmp_path, CFG_FINAL_NUM_DENSITIES=8)
     assert "run stage 48 again" in stopped(tmp_path, "-s", "50", "run")
     shutil.copytree(
         tmp_path / "trees/demo.unpruned", tmp_path / "trees/demo.200", dirs_exist_ok=True
     )
     assert "run stage 45 again" in stopped(tmp_path, "-s", "50", "run")
+
+
+def test_a_ci_model_that_has_mixtures_is_not_grown_again(tmp_path):
+    demo_project(tmp_path, **SETTINGS, CFG_CI_MGAU="'yes'")
+    sphinxtrain(tmp_path, "-s", "000,20", "run")
+    configure(tmp_path, CFG_CI_MGAU="'no'")
+    assert "again from stage 20" in stopped(tmp_path, "-s", "48", "run")
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"CFG_CD_TRAIN": "'no'"}, "$CFG_INHERIT_MIXTURES has no effect"),
+        ({"CFG_VARIANCE_SMOOTHING": 0}, "minutes of speech is little"),
+    ],
+)
+def test_what_weakens_it_is_warned_of(tmp_path, change, warning):
+    demo_project(tmp_path, **SETTINGS | change)
+    assert warning in sphinxtrain(tmp_path, "-s", "000,00", "run").stdout
+
+
+def test_variances_are_counted_around_the_frames_own_means(trained):
+    """Around the inherited means, the distance between the two would be added twice."""
+    counts = read_gaussian_counts(str(trained[0] / "bwaccumdir/demo_buff_1/gauden_counts"))
+    assert not counts.centred
 
 
 @pytest.mark.parametrize("name", ["CFG_FULLVAR", "CFG_CROSS_PHONE_TREES", "CFG_CI_MGAU"])

@@ -113,7 +113,10 @@ def grow_mixtures(work: Workspace) -> None:
         top_n=_top_n(config, "CFG_CI_TOPN"),
         earlier_model=project.model_folder("ci"),
     )
-    train(work, plan, _load_ci(work, project.model_folder("ci")))
+    model = _load_ci(work, folder := project.model_folder("ci"))
+    if model.means.shape.densities > 1:
+        raise InputError(f"{folder} has mixtures already; run the recipe again from stage 20")
+    train(work, plan, model)
 
 
 def train_tied(work: Workspace) -> None:
@@ -142,6 +145,8 @@ def train_tied(work: Workspace) -> None:
     definition = ModelDefinition(read_mdef(work.use(plan.mdef)))
     if config.switch("CFG_INHERIT_MIXTURES"):
         plan.sizes, plan.earlier_model = plan.sizes[-1:], project.model_folder("ci", _GROWN)
+        if not os.path.isdir(plan.earlier_model):
+            raise InputError(f"{plan.earlier_model} is missing; run stage 48 first")
         plan.families = read_families(work, definition.mdef, senones)
     model = _seed_from_ci(work, definition, "copy.ci.2.cd", plan.earlier_model)
     if plan.families and (grown := model.means.shape.densities) != plan.sizes[0]:

@@ -8,15 +8,18 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from cytrain.errors import InputError
 from cytrain.formats.audio import open_audio
 from cytrain.formats.file_list import read_file_list
 from cytrain.formats.transcripts import read_transcripts
 from cytrain.recipe.setup import SetUp, set_up_project
-from cytrain.recipe.sizing import front_end_for
+from cytrain.recipe.sizing import front_end_for, lowest_rate
 
 _USUAL_RATE = 16000  # The template's.
+_EXTENSIONS = ("wav", "sph", "flac", "nist")  # Of audio whose header gives its rate.
 _FEWEST_SENONES, _MOST_SENONES = 150, 8000
 
 INGREDIENTS = {
@@ -37,6 +40,12 @@ _WHOLE_BANDS = {
     _USUAL_RATE: WIDE_BAND,
     8000: WIDE_BAND | {"CFG_NUM_FILT": "20", "CFG_HI_FILT": "3800"},
 }
+
+
+class _Audio(NamedTuple):
+    rate: float | None
+    notes: list[str]
+    extension: str = "wav"
 
 
 def senones_for_text(sentences: Iterable[Sequence[str]]) -> int:
@@ -72,25 +81,32 @@ def set_up_accurate(folder: str, name: str) -> SetUp:
             f"WARNING: There is no {transcripts} to choose $CFG_N_TIED_STATES by; set it, or let "
             "'sphinxtrain tune' do so"
         )
-    rate, note = _rate_of_audio(folder, name)
-    notes.append(note)
-    result = set_up_project(folder, name, accurate_settings(senones, rate))
+    audio = _look_at_audio(folder, name)
+    notes += audio.notes
+    settings = accurate_settings(senones, audio.rate)
+    result = set_up_project(
+        folder, name, settings | {"CFG_WAVFILE_EXTENSION": f"'{audio.extension}'"}
+    )
     if any(path.endswith(".cfg") for path in result.kept):
         notes = ["WARNING: The preset is not in effect, since the cfg was kept"]
     return result._replace(notes=notes)
 
 
-def _rate_of_audio(folder: str, name: str) -> tuple[float | None, str]:
-    """Give the first recording's, with a note. Stage 000 refuses any that is then too low."""
+def _look_at_audio(folder: str, name: str) -> _Audio:
     if os.path.isdir(f"{folder}/feat") and not os.path.isdir(f"{folder}/wav"):
         # The model records the front end's settings, so they must stay those of the features.
-        return None, "There is feat/ but no wav/, so the front end keeps the template's settings"
+        note = "There is feat/ but no wav/, so the front end keeps the template's settings"
+        return _Audio(None, [note])
     try:
-        for recording in read_file_list(f"{folder}/etc/{name}_train.fileids"):
-            rate = open_audio(recording.locate(f"{folder}/wav", "wav")).rate
-            front_end_for(rate)  # It refuses one too low for speech.
-            return rate, f"The front end suits the first recording's {rate:g} Hz"
-        cause = "the file list is empty"
+        recordings = list(read_file_list(file_list := f"{folder}/etc/{name}_train.fileids"))
+        if not recordings:
+            raise InputError(f"{file_list} is empty")
+        first = partial(recordings[0].locate, f"{folder}/wav")
+        extension = next((each for each in _EXTENSIONS if os.path.exists(first(each))), "wav")
+        paths = (each.locate(f"{folder}/wav", extension) for each in recordings)
+        rates = {path: open_audio(path).rate for path in paths}
     except InputError as error:
-        cause = str(error)
-    return _USUAL_RATE, f"The front end is set for audio of {_USUAL_RATE} Hz or more, since {cause}"
+        note = f"WARNING: The front end is set for audio of {_USUAL_RATE} Hz or more, since {error}"
+        return _Audio(_USUAL_RATE, [note])
+    rate, warnings = lowest_rate(rates)
+    return _Audio(rate, [f"The front end suits the audio's {rate:g} Hz", *warnings], extension)

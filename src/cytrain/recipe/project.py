@@ -147,6 +147,15 @@ class Project:
 
     @property
     def warnings(self) -> list[str]:
+        config, warnings = self.config, self._transform_warnings()
+        if config.switch("CFG_INHERIT_MIXTURES") and not config.switch("CFG_CD_TRAIN"):
+            warnings.append(
+                "$CFG_INHERIT_MIXTURES has no effect, since $CFG_CD_TRAIN is off; it is "
+                "$CFG_CI_MGAU that gives this model mixtures"
+            )
+        return warnings
+
+    def _transform_warnings(self) -> list[str]:
         if self.transforms_features:
             return []
         if self.config.switch("CFG_LDA_MLLT"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from cytrain.errors import InputError
 
 # Sampling rate, mel filters, and their lower and upper edges; the widest band first.
@@ -26,6 +28,21 @@ def front_end_for(rate: float) -> dict[str, str]:
                 "CFG_HI_FILT": str(upper),
             }
     raise InputError(f"its rate of {rate:g} Hz is too low for speech, which needs {2 * upper} Hz")
+
+
+def lowest_rate(rates: Mapping[str, float]) -> tuple[float, list[str]]:
+    """Give the rate that decides the front end, from each recording's by path, and any warning."""
+    path, lowest = min(rates.items(), key=lambda each: each[1])
+    try:
+        if front_end_for(lowest) == front_end_for(max(rates.values())):
+            return lowest, []
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    narrow = sum(rate == lowest for rate in rates.values())
+    return lowest, [
+        f"WARNING: The model is for telephone speech, because of {narrow} of the {len(rates)} "
+        f"recordings, at {lowest:g} Hz, such as {path}"
+    ]
 
 
 def senones_for(hours: float, phones: int) -> int:

@@ -231,7 +231,8 @@ class _Trainer:
         settings = self.settings._replace(
             top_n=self._top_n(number),
             # After a flat start or a split the old means are no good to measure variances around.
-            centred=number > 1 or not plan.start_folder,
+            # Nor are inherited ones, which never reach the means of their own frames.
+            centred=(number > 1 or not plan.start_folder) and not plan.families,
         )
         name = f"{size}.{number}" if plan.sizes else str(number)
         step = Pass(self.work, self.corpus, name, self._advance)

@@ -119,7 +119,7 @@ def _make_questions(work: Workspace, all_phones: bool) -> None:
     if unseen := unseen_phones(states):
         work.warn(f"These phones have no training data: {' '.join(unseen)}")
     questions = discover_questions(states, QuestionSettings(parity=work.parity), work.threads)
-    if work.config.switch("CFG_SIMPLE_TREES"):
+    if work.config.switch("CFG_SIMPLE_TREES") and not all_phones:  # Else they are added below.
         # Named by number, since the phones L and R would confine a question to one side.
         phones = enumerate(model.definition.phones.names)
         questions += [Question(f"PHONE{number}", (name,)) for number, name in phones]

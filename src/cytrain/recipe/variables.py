@@ -91,7 +91,7 @@ _MODEL = (
     Variable("CFG_N_TIED_STATES", "Senones that the trees are pruned to"),
     Variable("CFG_ONE_PHONE_WORDS_AS_DECODED", "Tie a word of one phone whatever follows it", "no"),
     Variable("CFG_INHERIT_MIXTURES", "Adapt each senone from its phone's mixture (stage 48)", "no"),
-    Variable("CFG_SIMPLE_TREES", "Ask one question a split, which may be of a single phone", "no"),
+    Variable("CFG_SIMPLE_TREES", "Ask one question a split; make one for each phone too", "no"),
     Variable("CFG_CROSS_PHONE_TREES", "Build one tree a state for all phones together", "no"),
     Variable("CFG_MAKE_QUESTS", "Derive the trees' questions from the model", "yes"),
     Variable("CFG_QUESTION_SET", "Where those questions go, or else where the given ones are"),

@@ -254,18 +254,22 @@ class _Verifier:
     def _check_amount(self, utterances: int, frames: int) -> None:
         hours = frames / _FRAMES_AN_HOUR
         self.findings.notes.insert(0, f"{utterances} utterances, {hours:.2f} hours")
-        # A senone that inherits is no worse for having few frames.
-        if not self.config.switch("CFG_CD_TRAIN") or self.config.switch("CFG_INHERIT_MIXTURES"):
+        if not self.config.switch("CFG_CD_TRAIN"):
             return
+        # With both priors, no Gaussian is the worse for having few frames.
+        needs_frames = not (
+            self.config.switch("CFG_INHERIT_MIXTURES")
+            and self.config.number("CFG_VARIANCE_SMOOTHING")
+        )
         senones = gaussians = self.config.integer("CFG_N_TIED_STATES", 1)
         if self.config.text("CFG_HMM_TYPE") == ".cont.":
             gaussians *= self.config.integer("CFG_FINAL_NUM_DENSITIES", 1)
-        if hours < FEWEST_HOURS_FOR_CONTEXTS:
+        if needs_frames and hours < FEWEST_HOURS_FOR_CONTEXTS:
             self.findings.warn(
                 f"{hours * 60:.1f} minutes of speech is little for a context-dependent model; "
                 "$CFG_CD_TRAIN = 'no' may do better"
             )
-        elif frames < gaussians * _FEWEST_FRAMES_A_GAUSSIAN:
+        elif needs_frames and frames < gaussians * _FEWEST_FRAMES_A_GAUSSIAN:
             self.findings.warn(
                 f"{senones} senones are many for {hours:.1f} hours of speech; lower "
                 "$CFG_N_TIED_STATES or $CFG_FINAL_NUM_DENSITIES"

@@ -19,7 +19,7 @@ from cytrain.recipe.new_project.spelling import FILLERS, NOISE, Speller
 from cytrain.recipe.new_project.split import hold_out
 from cytrain.recipe.preset import accurate_settings, senones_for_text
 from cytrain.recipe.setup import SetUp, escape_for_perl, filled_templates
-from cytrain.recipe.sizing import front_end_for, model_size_for
+from cytrain.recipe.sizing import front_end_for, lowest_rate, model_size_for
 
 _WORDS_SHOWN = 20
 
@@ -71,12 +71,14 @@ class _Builder:
         self.files[self._path(".lm")] = encode_arpa(estimate_ngrams(each.spoken for each in train))
         phones = sorted({phone for own in phones_of.values() for phone in own})
         self._add(".phone", phones)
-        self._choose_front_end(utterances)
+        rate, warnings = lowest_rate({each.entry.path: each.rate for each in utterances})
+        self.notes += warnings
         if accurate:
             senones = senones_for_text(each.spoken for each in train)
-            self.settings |= accurate_settings(senones, min(each.rate for each in utterances))
+            self.settings |= accurate_settings(senones, rate)
         else:
-            self.settings |= model_size_for(sum(each.hours for each in train), len(phones))
+            hours = sum(each.hours for each in train)
+            self.settings |= front_end_for(rate) | model_size_for(hours, len(phones))
         return self._write()
 
     def _read_corpus(self, threads: int) -> list[_Utterance]:
@@ -176,20 +178,6 @@ class _Builder:
                 "and so not in the language model"
             )
         return train
-
-    def _choose_front_end(self, utterances: list[_Utterance]) -> None:
-        lowest = min(utterances, key=lambda each: each.rate)
-        try:
-            front_end = front_end_for(lowest.rate)
-        except InputError as error:
-            raise InputError(f"{lowest.entry.path}: {error}") from None
-        self.settings |= front_end
-        if front_end != front_end_for(max(each.rate for each in utterances)):
-            narrow = [each for each in utterances if each.rate == lowest.rate]
-            self.notes.append(
-                f"WARNING: The model is for telephone speech, because of {_amount(narrow)}, at "
-                f"{lowest.rate:g} Hz, such as {lowest.entry.path}"
-            )
 
     def _write(self) -> SetUp:
         # The lists and the language model only make sense together, so it is all or none.
