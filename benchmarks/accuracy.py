@@ -110,7 +110,7 @@ def ingredients(name):
 
 def template_value(variable):
     cfg, _ = filled_templates(".", "any", {}).values()
-    return re.search(rf"(?m)^(?:# )?\${variable} = ([^;]*);", cfg.decode())[1]
+    return re.search(rf"(?m)^ *(?:# )?\${variable} = ([^;]*);", cfg.decode())[1]
 
 
 def pronunciations(name):

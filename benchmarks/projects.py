@@ -19,6 +19,8 @@ def new_project(folder, name, setter, settings="", tying=".cont.", setup=()):
     text = cfg.read_text().replace("\n$CFG_DONE =", f"\n{settings}\n$CFG_DONE =")
     text = text.replace("\n$CFG_HMM_TYPE = '.cont.'", f"\n$CFG_HMM_TYPE = '{tying}'")
     if name == "arctic":
-        text = text.replace("TIED_STATES = 200", "TIED_STATES = 1000").replace(".lm.DMP", ".lm")
+        text = text.replace("TIED_STATES = 200;", "TIED_STATES = 1000;").replace(".lm.DMP", ".lm")
     cfg.write_text(text)
-    return project, "000," * (source == "wav") + "00,01,02,05,20,21,30,40,45,50,90"
+    # SphinxTrain has no stage 48, and no preset to need it.
+    stages = f"00,01,02,05,20,21,30,40,45,{'48,' * bool(setup)}50,90"
+    return project, "000," * (source == "wav") + stages
