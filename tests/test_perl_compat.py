@@ -47,7 +47,7 @@ def run_script(folder, body, **options):
 def test_each_entry_point_runs_its_stage_and_passes_on_the_status(folder):
     program(folder / "bin/sphinxtrain", r'printf "%s\n" "$@"; exit 7')
     entries = sorted(SCRIPTS.glob("*/*.pl"))
-    assert len(entries) == 25
+    assert len(entries) == 26
     for entry in entries:
         result = execute(["perl", entry], cwd=folder, check=False)
         stage = entry.parent.name.split(".")[0]
