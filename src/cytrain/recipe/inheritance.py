@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cytrain.errors import InputError
 from cytrain.formats.mdef import Mdef
-from cytrain.formats.trees import read_trees, tree_names
+from cytrain.formats.trees import tree_names
 from cytrain.model.acoustic import CONTINUOUS
 from cytrain.recipe.workspace import Workspace
 
@@ -30,10 +30,9 @@ def read_families(work: Workspace, mdef: Mdef, senones: int) -> list[Family]:
     from cytrain.adaptation.inheritance import Family
 
     folder, names = work.project.tree_folder(senones), tree_names(mdef)
-    trees = read_trees(folder, names)
+    trees = work.load_trees(folder, names)
     families, first = [], mdef.ci_senone_count
     for name in names:
-        work.use(f"{folder}/{name.file}")
         ci_senone = mdef.senones[mdef.phones.index(name.phone) * mdef.states + name.state]
         families.append(Family(ci_senone, first, trees[name]))
         first += trees[name].leaves

@@ -91,17 +91,18 @@ def train_untied(work: Workspace) -> None:
     mdef = inventory.untied_mdef(phones, _untied_triphones(work, lists, phones), states_of(config))
     work.write({mdef_path: encode_mdef(mdef, generated=True)})
     work.log("make_alltriphonelist", f"INFO: {mdef.senone_count} senones in {mdef_path}")
-    model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd")
+    ci_folder = project.model_folder("ci")
+    model = _seed_from_ci(work, ModelDefinition(mdef), "copycitocd", ci_folder)
     folder = project.model_folder("cd", "untied")
     parts = min(parts_of(config), _MAX_UNTIED_PARTS)
-    plan = Plan(folder, None, folder, mdef_path, lists, parts, sizes=[])
-    plan.earlier_model = project.model_folder("ci")
+    plan = Plan(folder, None, folder, mdef_path, lists, parts, sizes=[], earlier_model=ci_folder)
     train(work, plan, model)
 
 
 def grow_mixtures(work: Workspace) -> None:
     """Stage 48."""
     project, config = work.project, work.config
+    source = project.model_folder("ci")
     plan = Plan(
         folder=project.model_folder("ci", _GROWN),
         start_folder=None,
@@ -111,11 +112,11 @@ def grow_mixtures(work: Workspace) -> None:
         parts=parts_of(config),
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CI_TOPN"),
-        earlier_model=project.model_folder("ci"),
+        earlier_model=source,
     )
-    model = _load_ci(work, folder := project.model_folder("ci"))
+    model = _load_ci(work, source)
     if model.means.shape.densities > 1:
-        raise InputError(f"{folder} has mixtures already; run the recipe again from stage 20")
+        raise InputError(f"{source} has mixtures already; run the recipe again from stage 20")
     train(work, plan, model)
 
 
@@ -123,6 +124,8 @@ def train_tied(work: Workspace) -> None:
     """Stage 50."""
     project, config = work.project, work.config
     senones = config.integer("CFG_N_TIED_STATES", 1)
+    inherits = config.switch("CFG_INHERIT_MIXTURES")
+    source = project.model_folder("ci", _GROWN if inherits else "")
     plan = Plan(
         folder=project.model_folder("cd", str(senones)),
         start_folder=project.model_folder("cd", "initial"),
@@ -133,7 +136,7 @@ def train_tied(work: Workspace) -> None:
         sizes=_sizes(config, grows=True),
         top_n=_top_n(config, "CFG_CD_TOPN"),
         first_pass_scores_all=True,
-        earlier_model=project.model_folder("ci"),
+        earlier_model=source,
         weight_floor=1e-5,
         transition_floor=1e-5,
         viterbi=config.switch("CFG_CD_VITERBI"),
@@ -143,15 +146,15 @@ def train_tied(work: Workspace) -> None:
     if plan.segments_in:
         work.use_listed(plan.lists.file_list, Folder(plan.segments_in, "phseg"))
     definition = ModelDefinition(read_mdef(work.use(plan.mdef)))
-    if config.switch("CFG_INHERIT_MIXTURES"):
-        plan.sizes, plan.earlier_model = plan.sizes[-1:], project.model_folder("ci", _GROWN)
-        if not os.path.isdir(plan.earlier_model):
-            raise InputError(f"{plan.earlier_model} is missing; run stage 48 first")
+    if inherits:
+        if not os.path.isdir(source):
+            raise InputError(f"{source} is missing; run stage 48 first")
+        plan.sizes = plan.sizes[-1:]
         plan.families = read_families(work, definition.mdef, senones)
-    model = _seed_from_ci(work, definition, "copy.ci.2.cd", plan.earlier_model)
+    model = _seed_from_ci(work, definition, "copy.ci.2.cd", source)
     if plan.families and (grown := model.means.shape.densities) != plan.sizes[0]:
         raise InputError(
-            f"{plan.earlier_model} has {grown} Gaussians a mixture, but $CFG_FINAL_NUM_DENSITIES is "
+            f"{source} has {grown} Gaussians a mixture, but $CFG_FINAL_NUM_DENSITIES is "
             f"{plan.sizes[0]}; run stage 48 again"
         )
     if (extra := model.means.shape.densities - plan.sizes[0]) > 0:
@@ -248,9 +251,8 @@ def _load_ci(work: Workspace, folder: str) -> AcousticModel:
 
 
 def _seed_from_ci(
-    work: Workspace, definition: ModelDefinition, log: str, folder: str | None = None
+    work: Workspace, definition: ModelDefinition, log: str, folder: str
 ) -> AcousticModel:
-    folder = folder or work.project.model_folder("ci")
     source = _load_ci(work, folder)
     work.log(log, f"INFO: {definition.mdef.senone_count} senones start from {folder}")
     return seed_model(source, definition, tying_of(work.config))

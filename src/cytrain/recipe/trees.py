@@ -10,7 +10,7 @@ from cytrain.formats.questions import (
     encode_questions,
     read_questions,
 )
-from cytrain.formats.trees import encode_trees, read_trees, tree_names
+from cytrain.formats.trees import encode_trees, tree_names
 from cytrain.model.acoustic import PHONE_TIED, AcousticModel
 from cytrain.model.definition import SILENCE
 from cytrain.recipe.models import phones_of, states_of
@@ -69,9 +69,7 @@ def prune_and_tie(work: Workspace) -> None:
     phones = phones_of(work)
     triphones = dictionary_triphones(work.lexicon(phones), work.parity)
     untied = untied_mdef(phones, triphones, states_of(config))
-    trees = read_trees(project.tree_folder(), tree_names(untied, all_phones))
-    for name in trees:
-        work.use(f"{project.tree_folder()}/{name.file}")
+    trees = work.load_trees(project.tree_folder(), tree_names(untied, all_phones))
     pruned = prune_trees(trees, senones)
     questions = _questions(work, phones.names)
     tied = tie_states(_as_trees_see(work, untied), pruned, questions, all_phones)

@@ -10,6 +10,7 @@ from cytrain.executor import Executor
 from cytrain.formats.file_list import Recording, read_file_list
 from cytrain.formats.files import check_writable, encode_text, write_file
 from cytrain.formats.transcripts import Transcript, read_transcripts
+from cytrain.formats.trees import Tree, TreeName, read_trees
 from cytrain.model.acoustic import AcousticModel, ModelFiles, write_model_files
 from cytrain.model.definition import PhoneSet
 from cytrain.model.lexicon import Lexicon
@@ -117,6 +118,11 @@ class Workspace:
         return AcousticModel.load(
             ModelFiles(*map(self.use, files)), self.config.text("CFG_HMM_TYPE")
         )
+
+    def load_trees(self, folder: str, names: list[TreeName]) -> dict[TreeName, Tree]:
+        for name in names:
+            self.use(f"{folder}/{name.file}")
+        return read_trees(folder, names)
 
     def lexicon(self, phones: PhoneSet, dictionary: str | None = None) -> Lexicon:
         paths = [dictionary or self.project.dictionary, self.project.filler_dictionary]
